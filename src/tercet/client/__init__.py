@@ -1,9 +1,31 @@
 """A client for any MCP server: in process, over stdio or over HTTP, in every version."""
 
+from tercet.client.catalog import fetch as fetch_catalog
 from tercet.client.client import Client
 from tercet.client.errors import ClientError, ClientTimeout, HttpError
 from tercet.client.listening import Listener
+from tercet.client.paging import LISTS
 from tercet.client.questions import Question
+from tercet.client.session import is_url
+from tercet.client.stdio import command_line, python_file
+from tercet.client.targets import Target, TargetError, from_config, resolve
 from tercet.client.view import View
 
-__all__ = ["Client", "ClientError", "ClientTimeout", "HttpError", "Listener", "Question", "View"]
+__all__ = [
+    "LISTS",
+    "Client",
+    "ClientError",
+    "ClientTimeout",
+    "HttpError",
+    "Listener",
+    "Question",
+    "Target",
+    "TargetError",
+    "View",
+    "command_line",
+    "fetch_catalog",
+    "from_config",
+    "is_url",
+    "python_file",
+    "resolve",
+]
