@@ -9,6 +9,7 @@ from tercet.client.questions import Question
 from tercet.client.session import is_url
 from tercet.client.stdio import command_line, python_file
 from tercet.client.targets import Target, TargetError, from_config, resolve
+from tercet.client.variables import UnsetVariable, expand_variables
 from tercet.client.view import View
 
 __all__ = [
@@ -21,8 +22,10 @@ __all__ = [
     "Question",
     "Target",
     "TargetError",
+    "UnsetVariable",
     "View",
     "command_line",
+    "expand_variables",
     "fetch_catalog",
     "from_config",
     "is_url",

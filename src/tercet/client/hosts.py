@@ -9,13 +9,14 @@ from typing import Any
 from tercet.client.files import TargetError
 from tercet.client.session import is_url
 from tercet.client.stdio import command_line
+from tercet.client.variables import UnsetVariable, expand_variables
 from tercet.protocol.wire import Json, encode
 
 # A config in one of these belongs to the folder above it.
 _HOST_FOLDERS = (".vscode", ".cursor", ".gemini", ".roo", ".claude")
-_VARIABLE = re.compile(
-    r"\$\{(?P<braced>/|input:[^{}]+|(env:)?[A-Za-z_]\w*(:-[^{}]*)?)\}|\$(?P<bare>[A-Za-z_]\w*)"
-)
+_NAME = r"(?P<name>/|input:[^{}]+|(env:)?[A-Za-z_]\w*)"
+_BRACED = re.compile(rf"\$\{{{_NAME}(:-(?P<default>[^{{}}]*))?\}}")
+_BRACED_OR_BARE = re.compile(rf"\$(?P<open>\{{)?{_NAME}(?(open)(:-(?P<default>[^{{}}]*))?\}})")
 
 
 def entries(document: Any) -> Json | None:
@@ -39,7 +40,7 @@ class Config:
         self._workspace = folder.parent if in_project else folder
         self._default_cwd = str(self._workspace) if in_project or path.name == ".mcp.json" else None
         # Only Gemini CLI expands $NAME. Elsewhere it is text, as in a password.
-        self._expands_bare = folder.name == ".gemini"
+        self._syntax = _BRACED_OR_BARE if folder.name == ".gemini" else _BRACED
         self._known = {
             "workspaceFolder": str(self._workspace),
             "workspaceFolderBasename": self._workspace.name,
@@ -95,19 +96,14 @@ class Config:
     def _text(self, value: Any, left_alone: Container[str] = ()) -> str:
         if not isinstance(value, str):
             return encode(value).decode()
-        return _VARIABLE.sub(lambda found: self._expand(found, left_alone), value)
+        try:
+            return expand_variables(value, lambda name: self._look_up(name, left_alone), self._syntax)
+        except UnsetVariable as error:
+            raise TargetError(f"it {error}") from None
 
-    def _expand(self, found: re.Match[str], left_alone: Container[str]) -> str:
-        if found["bare"] and not self._expands_bare:
-            return found[0]
-        name, has_default, default = (found["braced"] or found["bare"]).partition(":-")
+    def _look_up(self, name: str, left_alone: Container[str]) -> str | None:
         if name in self._known:
             return self._known[name]
         if name.startswith("input:"):  # VS Code would prompt for it.
             name = re.sub(r"\W", "_", name.removeprefix("input:")).upper()
-        value = os.environ.get(name := name.removeprefix("env:"))
-        if value is None and found["braced"] in left_alone:
-            return found[0]
-        if value is None and not has_default:
-            raise TargetError(f"it uses {found[0]}, so set the environment variable {name}")
-        return value or default
+        return os.environ.get(name.removeprefix("env:"), f"${{{name}}}" if name in left_alone else None)
