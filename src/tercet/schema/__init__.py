@@ -1,1 +1,41 @@
-"""From Python types to portable JSON Schema, and values checked against either."""
+"""From Python types to portable JSON Schema, and values checked against either.
+
+`docs/helpers.md` describes the names that are exported here.
+"""
+
+from typing import TYPE_CHECKING
+
+from tercet.schema.repair import repair as repair_arguments
+from tercet.schema.validation import Validator
+from tercet.schema.walk import Path as SchemaPath
+from tercet.schema.walk import alternatives, branches, choices_of, properties_of, resolve, rewrite, types_of
+from tercet.schema.walk import walk as subschemas
+from tercet.schema.wording import expected
+
+if TYPE_CHECKING:
+    from tercet.schema.compact import compact as compact_schema
+else:
+
+    def __getattr__(name):  # A plain server compacts nothing, so it does not load that module.
+        if name != "compact_schema":
+            raise AttributeError(f"module 'tercet.schema' has no attribute {name!r}")
+        from tercet.schema.compact import compact
+
+        return compact
+
+
+__all__ = [
+    "SchemaPath",
+    "Validator",
+    "alternatives",
+    "branches",
+    "choices_of",
+    "compact_schema",
+    "expected",
+    "properties_of",
+    "repair_arguments",
+    "resolve",
+    "rewrite",
+    "subschemas",
+    "types_of",
+]

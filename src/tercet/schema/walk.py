@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from tercet.protocol.wire import Json
+from tercet.protocol.wire import Json, as_dict, as_list
 
 DEFINITIONS = ("$defs", "definitions")
 _BY_NAME = frozenset({"properties", "patternProperties", "dependentSchemas", "dependencies", *DEFINITIONS})
@@ -13,6 +13,7 @@ _ONE_OR_MANY = frozenset(
     | {"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"}
     | {"additionalProperties", "unevaluatedProperties", "propertyNames"}
 )
+_COMBINING = ("allOf", "anyOf", "oneOf")
 
 Path = tuple[str | int, ...]
 
@@ -69,37 +70,59 @@ def resolve(root: Json, ref: Any) -> Any:
     return None if keys is None else found
 
 
-def alternatives(schema: Any, root: Json) -> list[Json]:
-    """The plain schemas that a value may match, once references and unions are opened."""
-    found: list[Json] = []
+def branches(schema: Any, root: Json, *, until: Callable[[Json], bool] | None = None) -> Iterator[Json]:
+    """This schema and those that describe the same value, each once, in document order.
+
+    It follows `$ref`, `allOf`, `anyOf`, `oneOf`, `then` and `else`, but not out of a schema for which
+    `until` is true. `false` is passed over; whatever else is no schema reads as `{}`, which allows anything.
+    """
     pending, seen = [schema], set()
     while pending:
         node = pending.pop()
         if node is False or id(node) in seen:
             continue
         seen.add(id(node))
-        if not isinstance(node, dict):
-            found.append({})
-        elif "type" in node or "properties" in node:
-            found.append(node)
-        elif "$ref" in node:
-            pending.append(resolve(root, node["$ref"]))
-        elif options := node.get("anyOf") or node.get("oneOf"):
-            pending += reversed(options)
-        elif len(node.get("allOf", ())) == 1:
-            pending += node["allOf"]
-        else:
-            found.append(node)
+        yield (node := as_dict(node))
+        if until is None or not until(node):
+            parts = [resolve(root, node["$ref"])] if "$ref" in node else []
+            parts += [part for keyword in _COMBINING for part in as_list(node.get(keyword))]
+            pending += reversed(parts + [node[keyword] for keyword in ("then", "else") if keyword in node])
+
+
+def alternatives(schema: Any, root: Json) -> list[Json]:
+    """The plain schemas that a value may match, once references and unions are opened."""
+    if type(schema) is dict and "type" in schema:  # Nearly always, and once for each value that is repaired.
+        return [schema]
+    return [node for node in branches(schema, root, until=_is_plain) if _is_plain(node)]
+
+
+def _is_plain(node: Json) -> bool:
+    if "type" in node or "properties" in node:
+        return True
+    return not (
+        "$ref" in node or node.get("anyOf") or node.get("oneOf") or len(as_list(node.get("allOf"))) == 1
+    )
+
+
+def properties_of(schema: Any, root: Json) -> dict[str, Json]:
+    """The properties of all its branches. Where several describe one name, the first counts."""
+    found: dict[str, Json] = {}
+    for node in branches(schema, root):
+        for name, details in as_dict(node.get("properties")).items():
+            found.setdefault(name, as_dict(details))
     return found
 
 
 def types_of(schema: Json) -> list[str]:
-    declared = schema.get("type", "object" if "properties" in schema else [])
-    return [declared] if isinstance(declared, str) else list(declared)
+    """The JSON types that this one schema names, without its branches."""
+    declared = schema.get("type", "object" if "properties" in schema else None)
+    return [declared] if isinstance(declared, str) else [x for x in as_list(declared) if isinstance(x, str)]
 
 
 def choices_of(schema: Json) -> list[Any] | None:
-    return [schema["const"]] if "const" in schema else schema.get("enum")
+    """The values that this one schema enumerates, or None."""
+    choices = [schema["const"]] if "const" in schema else schema.get("enum")
+    return choices if isinstance(choices, list) else None
 
 
 def member(schema: Json, key: str | int) -> Any:
