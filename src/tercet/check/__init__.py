@@ -1,5 +1,6 @@
 """A design review and token budget for any MCP server."""
 
+from tercet.check.hidden import strip_hidden
 from tercet.check.remedies import Annotate, Drop, Remedy, Rename, Split, ToPrompt, ToResource
 from tercet.check.report import Finding, Report
 from tercet.check.review import review
@@ -21,5 +22,6 @@ __all__ = [
     "ToResource",
     "count_tokens",
     "review",
+    "strip_hidden",
     "tool_tokens",
 ]
