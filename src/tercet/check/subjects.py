@@ -22,10 +22,8 @@ from tercet.check.words import (
     verb_of,
     words,
 )
-from tercet.protocol.wire import Json, as_dict, as_list, as_string
-from tercet.schema.compact import compact
-from tercet.schema.validation import Validator
-from tercet.schema.walk import Path, resolve, walk
+from tercet.protocol import Json, as_dict, as_list, as_string
+from tercet.schema import SchemaPath, Validator, branches, choices_of, compact_schema, subschemas, types_of
 
 
 def fault_of(schema: Any) -> str:
@@ -57,9 +55,7 @@ class Parameter:
     @cached_property
     def forms(self) -> list[Json]:
         """The schema, the branches of its union, and the definitions that these refer to."""
-        branches = [branch for key in ("anyOf", "oneOf", "allOf") for branch in as_list(self.schema.get(key))]
-        forms = [self.schema, *map(as_dict, branches)]
-        return forms + [as_dict(resolve(self.root, form["$ref"])) for form in forms if "$ref" in form]
+        return list(branches(self.schema, self.root))
 
     @property
     def description(self) -> str:
@@ -67,13 +63,11 @@ class Parameter:
 
     @property
     def choices(self) -> list[Any]:
-        constants = [form["const"] for form in self.forms if "const" in form]
-        return constants + [choice for form in self.forms for choice in as_list(form.get("enum"))]
+        return [choice for form in self.forms for choice in choices_of(form) or ()]
 
     @property
     def types(self) -> set[str]:
-        declared = [form.get("type") for form in self.forms]
-        return {kind for one in declared for kind in as_list(one) or [one] if isinstance(kind, str)}
+        return {kind for form in self.forms for kind in types_of(form)}
 
     @property
     def is_identifier(self) -> bool:
@@ -183,8 +177,8 @@ class Tool(Item):
         )
 
     @cached_property
-    def nodes(self) -> list[tuple[Path, Json]]:
-        return list(walk(self.schema))
+    def nodes(self) -> list[tuple[SchemaPath, Json]]:
+        return list(subschemas(self.schema))
 
     @cached_property
     def schema_fault(self) -> str:
@@ -197,7 +191,7 @@ class Tool(Item):
     @cached_property
     def waste(self) -> int:
         """The tokens that lossless compaction of the schema saves."""
-        lean = self.schema if self.schema_fault else compact(self.schema)
+        lean = self.schema if self.schema_fault else compact_schema(self.schema)
         return (
             0 if lean == self.schema else max(0, self.tokens - tool_tokens({**self.raw, "inputSchema": lean}))
         )

@@ -7,6 +7,7 @@ from typing import Any
 from tercet.protocol import wire
 from tercet.protocol.errors import BadArguments, ProtocolError, clip, nearest
 from tercet.protocol.wire import Json, as_list
+from tercet.schema import walk
 
 _KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 _WORDS = {
@@ -55,7 +56,7 @@ def parse(words: Sequence[str], schema: Json) -> Json:
 
 def value_of(name: str, text: str, schema: Any, root: Json | None = None, *, wrap: bool = True) -> Any:
     """Text stays text wherever the schema allows any string, so "007" keeps its zeros."""
-    branches = list(_branches(schema, root or {}))
+    branches = list(walk.branches(schema, root or {}))
     kinds = set(kinds_of(schema, root))
     if any("string" in _own_kinds(each) and text in (choices_of(each) or [text]) for each in branches):
         return text
@@ -81,21 +82,19 @@ def prompt_schema(prompt: Json) -> Json:
 
 
 def properties_of(schema: Any) -> Json:
-    found = (each.get("properties") for each in _branches(schema, schema))
-    return {name: spec for each in found if isinstance(each, dict) for name, spec in each.items()}
+    return walk.properties_of(schema, schema)
 
 
 def kinds_of(schema: Any, root: Json | None = None) -> list[str]:
     """The JSON types that a schema names."""
-    return list(dict.fromkeys(kind for each in _branches(schema, root or {}) for kind in _own_kinds(each)))
+    return list(
+        dict.fromkeys(kind for each in walk.branches(schema, root or {}) for kind in _own_kinds(each))
+    )
 
 
 def choices_of(schema: Any) -> list[Any]:
     """The values that a schema enumerates."""
-    choices: list[Any] = []
-    for each in _branches(schema, {}):
-        choices += [each["const"]] if "const" in each else as_list(each.get("enum"))
-    return choices
+    return [choice for each in walk.branches(schema, {}) for choice in walk.choices_of(each) or ()]
 
 
 def _readings(text: str) -> Iterator[tuple[str, Any]]:
@@ -130,27 +129,6 @@ def _is_open(schema: Json, properties: Json) -> bool:
 
 
 def _own_kinds(schema: Json) -> list[str]:
-    if isinstance(named := schema.get("type"), str | list):
-        return [named] if isinstance(named, str) else [kind for kind in named if isinstance(kind, str)]
-    values = [schema["const"]] if "const" in schema else as_list(schema.get("enum"))
-    return [_KINDS.get(type(value), "null") for value in values]
-
-
-def _branches(schema: Any, root: Json) -> Iterator[Json]:
-    """The schema, and those that it combines or refers to in its own document, each once."""
-    waiting, seen = [schema], set()
-    while waiting:
-        each = waiting.pop(0)
-        if isinstance(each, dict) and id(each) not in seen:
-            seen.add(id(each))
-            yield each
-            waiting += [part for key in ("anyOf", "oneOf", "allOf") for part in as_list(each.get(key))]
-            waiting.append(_referred(each.get("$ref"), root))
-
-
-def _referred(reference: Any, root: Any) -> Any:
-    if not isinstance(reference, str) or not reference.startswith("#"):
-        return None
-    for step in reference.split("/")[1:]:
-        root = root.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(root, dict) else None
-    return root
+    return walk.types_of(schema) or [
+        _KINDS.get(type(value), "null") for value in walk.choices_of(schema) or ()
+    ]

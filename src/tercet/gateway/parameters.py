@@ -1,6 +1,6 @@
 """A tool with parameters pinned, dropped or described anew."""
 
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +9,10 @@ from tercet.core.request import Request
 from tercet.gateway.rules import Rule
 from tercet.protocol.errors import nearest
 from tercet.protocol.wire import Json, as_dict, decode, encode
-from tercet.schema import wording
+from tercet.schema import branches, properties_of, resolve, wording
 from tercet.schema.compact import compact
 from tercet.schema.repair import repair
 from tercet.schema.validation import Validator
-from tercet.schema.walk import resolve
-
-_BRANCHES = ("allOf", "anyOf", "oneOf")
 
 
 class Misfit(ValueError):
@@ -24,16 +21,12 @@ class Misfit(ValueError):
 
 def parameters_of(schema: Json) -> dict[str, Json]:
     """Those of the root, and of the schemas that it is composed of."""
-    found: dict[str, Json] = {}
-    for node in _layers(schema):
-        for name, details in as_dict(node.get("properties")).items():
-            found.setdefault(name, as_dict(details))
-    return found
+    return properties_of(schema, schema)
 
 
 def variants_of(name: str, schema: Json) -> list[Json]:
     """Each branch of a union may describe a parameter in its own way."""
-    tables = (as_dict(node.get("properties")) for node in _layers(schema))
+    tables = (as_dict(node.get("properties")) for node in branches(schema, schema))
     return [as_dict(properties[name]) for properties in tables if name in properties]
 
 
@@ -83,11 +76,11 @@ def narrowed(tool: Tool, rule: Rule) -> Tool:
 def _edited(schema: Json, rule: Rule, pins: Json) -> Json:
     schema = decode(encode(schema))
     gone = {*rule.pin, *rule.drop}
-    for node in _layers(schema):
+    for node in branches(schema, schema):
         for key in ("anyOf", "oneOf"):  # Without the pinned parameter, nothing would tell the branches apart.
             if isinstance(node.get(key), list):
                 node[key] = [each for each in node[key] if _admits(each, pins, schema)] or node[key]
-    for node in _layers(schema):
+    for node in branches(schema, schema):
         properties = as_dict(node.get("properties"))
         for name in gone:
             properties.pop(name, None)
@@ -126,15 +119,3 @@ def _fits(value: Any, details: Json) -> bool:
         )
     except ValueError:
         return True
-
-
-def _layers(schema: Json) -> Iterator[Json]:
-    """The schemas that describe the arguments as a whole."""
-    pending: list[Any] = [schema]
-    seen = set()
-    while pending:
-        if isinstance(node := pending.pop(), dict) and id(node) not in seen:
-            seen.add(id(node))
-            yield node
-            pending += [resolve(schema, node.get("$ref")), node.get("then"), node.get("else")]
-            pending += [each for key in _BRANCHES if isinstance(node.get(key), list) for each in node[key]]
