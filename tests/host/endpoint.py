@@ -19,10 +19,10 @@ def says(*pieces):
     return [*(chunk(content=piece) for piece in pieces), chunk("stop"), usage]
 
 
-def calls(*wishes):
-    """Each wish is a tool's name and its arguments, which arrive in two pieces."""
+def calls(*requested):
+    """Each call is a tool's name and its arguments, which arrive in two pieces."""
     chunks = []
-    for index, (name, arguments) in enumerate(wishes):
+    for index, (name, arguments) in enumerate(requested):
         text = arguments if isinstance(arguments, str) else json.dumps(arguments)
         first = {
             "index": index,
@@ -37,7 +37,7 @@ def calls(*wishes):
 
 
 class Endpoint(ThreadingHTTPServer):
-    """A reply is a status and a message, or a list of chunks. A function in the list runs in its turn."""
+    """A reply is a status with a message or a body, or a list of chunks and of functions to run."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -62,7 +62,12 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.replies.popleft() if asked == answered else (400, "A call has no answer.")
         if isinstance(reply, tuple):
             self._begin(reply[0], "application/json")
-            self.wfile.write(json.dumps({"error": {"message": reply[1]}}).encode())
+            body = (
+                reply[1]
+                if isinstance(reply[1], bytes)
+                else json.dumps({"error": {"message": reply[1]}}).encode()
+            )
+            self.wfile.write(body)
             return
         self._begin(200, "text/event-stream")
         with suppress(OSError):

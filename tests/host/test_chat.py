@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet import Client, Server, ToolError
-from tercet.host import Chat, Model, ModelError, Notice, Policy, ToolCall, messages, toolbox
+from tercet.host import Attachment, Chat, Model, ModelError, Notice, Policy, Said, ToolCall, messages, toolbox
 from tercet.host.chat import DENIED
 from tests.host.endpoint import calls, chunk, says
 
@@ -132,6 +132,7 @@ async def test_a_stopped_turn_can_go_on(host, endpoint):
     await waiting.wait()
     turn.cancel()
     await asyncio.wait([turn])
+    assert "stopped" in host.chat.transcript[-1].text
     await host.chat.send("Never mind.")
     assert (host.ran, states(host.chat), host.chat.transcript[-1].text) == ([], ["stopped"], "Still here.")
 
@@ -145,6 +146,66 @@ async def test_a_failing_endpoint_runs_nothing_and_can_be_tried_again(host, endp
         await host.chat.send("Go.")
     await host.chat.send()
     assert (host.asked, endpoint.messages[-1]["content"]) == ([], "Go.")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'{"error": "Out of credit."}',
+        b'{"detail": "Out of credit."}',
+        b'{"object": "error", "message": "Out of credit."}',
+        b'[{"error": {"code": 400, "message": "Out of credit."}}]',
+        b"Out of credit.\n",
+    ],
+)
+async def test_an_endpoints_own_words_are_quoted(host, endpoint, body):
+    endpoint.script((400, body))
+    with pytest.raises(ModelError, match=r"HTTP 400: Out of credit\.$"):
+        await host.chat.send("Go.")
+    assert host.chat.transcript[-1].is_error
+
+
+async def test_a_reply_that_broke_off_is_replaced_by_the_next_try(host, endpoint):
+    endpoint.script([chunk(content="Half")], says("Whole."))
+    with pytest.raises(ModelError):
+        await host.chat.send("Go.")
+    assert host.chat.transcript[1].unfinished
+    await host.chat.send()
+    assert endpoint.messages[-1] == {"role": "user", "content": "Go."}
+    assert [entry.text for entry in host.chat.transcript if isinstance(entry, Said)] == ["Go.", "Whole."]
+
+
+async def test_signatures_and_reasoning_go_back_to_the_endpoint(host, endpoint):
+    signature = {"google": {"thought_signature": "c2lnbmVk"}}
+    call = {"id": "a", "function": {"name": "look", "arguments": "{}"}, "extra_content": signature}
+    thoughts = [chunk(reasoning_content="Look "), chunk(reasoning_content="first.", content="One moment.")]
+    endpoint.script([*thoughts, chunk("tool_calls", tool_calls=[call])], says("Done."))
+    await host.chat.send("Go.")
+    assert endpoint.messages[-2] == {
+        "role": "assistant",
+        "content": "One moment.",
+        "tool_calls": [{**call, "type": "function"}],
+        "reasoning_content": "Look first.",
+    }
+
+
+async def test_an_attachment_and_a_result_can_be_withdrawn(host, endpoint):
+    chat = host.chat
+    endpoint.script(calls(("look", {"text": "huge"})), (400, "Too long."), says("Better."))
+    with pytest.raises(ModelError):
+        await chat.send(await chat.read("desk", "desk://rules"), "Go.")
+    for entry in chat.transcript:
+        if isinstance(entry, Attachment | ToolCall):
+            chat.withdraw(entry)
+    await chat.send()
+    assert endpoint.messages[1]["content"] == "Go."
+    assert "took this result out" in endpoint.messages[-1]["content"]
+
+
+def test_the_model_is_not_offered_what_only_an_app_may_call():
+    seen_by = {"both": ["model", "app"], "app": ["app"], "model": ["model"], "none": [], "unsaid": None}
+    tools = [{"name": name, "_meta": {"ui": {"visibility": who}}} for name, who in seen_by.items()]
+    assert list(toolbox.offers({"desk": tools})) == ["both", "model", "unsaid"]
 
 
 async def test_calls_that_share_an_index_stay_apart(host, endpoint):

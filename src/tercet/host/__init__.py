@@ -2,7 +2,8 @@
 
 from tercet.host.approval import Policy
 from tercet.host.chat import Chat
-from tercet.host.model import Model, ModelError
+from tercet.host.model import Model, ModelError, Reply, RequestedToolCall
+from tercet.host.toolbox import Offer, offers
 from tercet.host.transcript import Attachment, Entry, Notice, Prompt, Said, ToolCall
 
 __all__ = [
@@ -12,8 +13,12 @@ __all__ = [
     "Model",
     "ModelError",
     "Notice",
+    "Offer",
     "Policy",
     "Prompt",
+    "Reply",
+    "RequestedToolCall",
     "Said",
     "ToolCall",
+    "offers",
 ]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tercet.protocol.wire import Json, as_dict
+from tercet.protocol import Json, as_dict
 
 
 @dataclass

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from tercet import ProtocolError
 from tercet.client import Client, ClientError
 from tercet.host import messages, toolbox
 from tercet.host.approval import Policy
 from tercet.host.history import Source, Sourced, tokens_by_source
-from tercet.host.model import Model, Reply, Wish
+from tercet.host.model import Model, ModelError, Reply, RequestedToolCall
 from tercet.host.transcript import Attachment, Entry, Notice, Prompt, Said, ToolCall
-from tercet.protocol.errors import ProtocolError, clip, nearest
-from tercet.protocol.wire import Json, as_dict, as_list, decode, encode
+from tercet.protocol import Json, as_dict, as_list, as_string, clip, encode, nearest
 
 MAX_STEPS = 20
 MAX_ATTACHED_BYTES = 8 * 2**20
@@ -19,6 +19,7 @@ MAX_ATTACHED_BYTES = 8 * 2**20
 DENIED = "The user denied this call, so it did not run. Do not try it again unless they ask."
 _NOT_RUN = "The user stopped the turn before this call ran."
 _INTERRUPTED = "The user stopped this call while it ran. Its work may still have happened."
+_WITHDRAWN = "The user took this result out of the conversation."
 
 
 class Chat:
@@ -67,16 +68,20 @@ class Chat:
     async def send(self, *inputs: str | Attachment | Prompt) -> None:
         """Add the inputs, and let the model work until it stops calling tools. With none, it goes on.
 
-        After a `ModelError` or a cancellation, the conversation is still fit to go on.
+        A `ModelError` or a cancellation leaves a `Notice`, and the conversation is still fit to go on.
         """
         for each in inputs:
             self._add(Said("user", each) if isinstance(each, str) else each)
-        for _ in range(self._max_steps):
-            for problem in await self.refresh():
-                self._show(Notice(problem))
-            if not await self._step():
-                return
-        self._show(Notice(f"The turn stopped at its limit of {self._max_steps} steps."))
+        if not inputs:
+            self._drop_fragment()
+        try:
+            await self._turn()
+        except asyncio.CancelledError:
+            self._show(Notice("You stopped the turn."))
+            raise
+        except ModelError as error:
+            self._show(Notice(str(error), is_error=True))
+            raise
 
     async def refresh(self) -> list[str]:
         """Learn what the servers offer now. Returns a sentence for each one whose tools are left out."""
@@ -90,7 +95,7 @@ class Chat:
                 problems.append(f"The tools of {name} are left out: {error}")
         self._offers = toolbox.offers(tools)
         self._instructions = [
-            Sourced("instructions", {"role": "system", "content": f"About the server {name}:\n{text}"})
+            Sourced("instructions", messages.from_instructions(_own_name(client, servers) or name, text))
             for name, client in servers.items()
             if (text := client.instructions)
         ]
@@ -101,42 +106,72 @@ class Chat:
         tools = [offer.tool for offer in self._offers.values()]
         return await asyncio.to_thread(tokens_by_source, [*self._instructions, *self._history], tools)
 
+    def withdraw(self, entry: Entry) -> None:
+        """Send the model no more of this entry, such as one that overflows its context.
+
+        A call stays, since an endpoint refuses one with no answer, but its result is left out.
+        """
+        kept = []
+        for each in self._history:
+            if each.entry is not entry:
+                kept.append(each)
+            elif isinstance(entry, ToolCall):
+                kept.append(Sourced(each.source, {**each.message, "content": _WITHDRAWN}))
+        self._history, entry.withdrawn = kept, True
+        self._on_entry(entry)
+
     def _add(self, entry: Said | Attachment | Prompt) -> None:
         if isinstance(entry, Said):
-            self._history.append(Sourced("conversation", {"role": entry.role, "content": entry.text}))
+            self._history.append(Sourced("conversation", {"role": entry.role, "content": entry.text}, entry))
         elif isinstance(entry, Attachment):
-            self._history.append(Sourced("resources", messages.from_resource(entry.contents)))
+            self._history.append(Sourced("resources", messages.from_resource(entry.contents), entry))
         else:
-            self._history += [Sourced("prompts", messages.from_prompt(each)) for each in entry.messages]
+            self._history += [
+                Sourced("prompts", messages.from_prompt(each), entry) for each in entry.messages
+            ]
         self._show(entry)
+
+    def _drop_fragment(self) -> None:
+        """A reply that was cut off gives way to the next try."""
+        last = self._history[-1].entry if self._history else None
+        if isinstance(last, Said) and last.unfinished:
+            self.transcript.remove(last)
+            self.withdraw(last)
+
+    async def _turn(self) -> None:
+        for _ in range(self._max_steps):
+            for problem in await self.refresh():
+                self._show(Notice(problem))
+            if not await self._step():
+                return
+        self._show(Notice(f"The turn stopped at its limit of {self._max_steps} steps."))
 
     async def _step(self) -> bool:
         """One message of the model, and its calls. Returns whether it made any."""
         offers = self._offers
-        reply, text = await self._listen()
+        reply = await self._listen()
         self.reported_tokens = reply.prompt_tokens
         if reply.finish_reason in ("length", "content_filter"):
             self._show(Notice(f"The endpoint cut the reply short ({reply.finish_reason})."))
             # A call that was cut off before its arguments would pass for one that has none.
-            reply.wishes[-1:] = [wish for wish in reply.wishes[-1:] if wish.arguments.strip()]
-        elif not (text or reply.wishes):
+            reply.calls[-1:] = [call for call in reply.calls[-1:] if call.arguments.strip()]
+        elif not (reply.text or reply.calls):
             self._show(Notice("The model's reply was empty."))
-        if not reply.wishes:
-            return False
-        requests = [_as_request(wish) for wish in reply.wishes]
-        self._history.append(
-            Sourced("conversation", {"role": "assistant", "content": None, "tool_calls": requests})
-        )
+        if reply.text or reply.calls:
+            self._history.append(Sourced("conversation", reply.as_message()))
         # An endpoint refuses a history with an unanswered call, so each has an answer from the start.
-        answers = [{"role": "tool", "tool_call_id": wish.id, "content": _NOT_RUN} for wish in reply.wishes]
+        answers = [
+            Sourced("results", {"role": "tool", "tool_call_id": call.id, "content": _NOT_RUN})
+            for call in reply.calls
+        ]
         try:
-            for wish, answer in zip(reply.wishes, answers, strict=True):
-                await self._call(wish, offers, answer)
+            for requested, answer in zip(reply.calls, answers, strict=True):
+                await self._call(requested, offers, answer)
         finally:
-            self._history += [Sourced("results", answer) for answer in answers]
-        return True
+            self._history += answers
+        return bool(reply.calls)
 
-    async def _listen(self) -> tuple[Reply, str]:
+    async def _listen(self) -> Reply:
         said = Said("assistant")
 
         def on_text(piece: str) -> None:
@@ -147,30 +182,33 @@ class Chat:
         sent = messages.merged(each.message for each in (*self._instructions, *self._history))
         tools = [offer.as_function(name) for name, offer in self._offers.items()]
         try:
-            return await self._model.reply(sent, tools, on_text), said.text
-        finally:
+            return await self._model.reply(sent, tools, on_text)
+        except BaseException:
             if said.text:
-                self._history.append(Sourced("conversation", {"role": "assistant", "content": said.text}))
+                said.unfinished = True
+                self._history.append(Sourced("conversation", {"role": said.role, "content": said.text}, said))
+                self._on_entry(said)
+            raise
 
-    async def _call(self, wish: Wish, offers: dict[str, toolbox.Offer], answer: Json) -> None:
-        offer, arguments = offers.get(wish.name), _arguments(wish)
-        call = ToolCall(wish.name, wish.arguments if arguments is None else arguments)
-        if offer:
+    async def _call(
+        self, requested: RequestedToolCall, offers: dict[str, toolbox.Offer], answer: Sourced
+    ) -> None:
+        name, arguments = requested.name, requested.parsed_arguments()
+        call = answer.entry = ToolCall(name, requested.arguments if arguments is None else arguments)
+        if offer := offers.get(name):
             call.name, call.server = offer.tool["name"], offer.server
             call.annotations = as_dict(offer.tool.get("annotations"))
         try:
             if offer is None:
-                self._show(
-                    _failed(call, f"There is no tool {clip(wish.name)!r}.{nearest(wish.name, offers)}")
-                )
+                self._show(_failed(call, f"There is no tool {clip(name)!r}.{nearest(name, offers)}"))
             elif arguments is None:
-                self._show(_failed(call, f"The arguments must be one JSON object: {clip(wish.arguments)}"))
+                self._show(_failed(call, f"The arguments must be one JSON object: {clip(call.arguments)}"))
             elif await self._is_allowed(call, offer):
-                answer["content"] = _INTERRUPTED
+                answer.message["content"] = _INTERRUPTED
                 await self._run(call, offer.server)
             else:
                 call.state = "denied"
-            answer["content"] = DENIED if call.result is None else messages.result_text(call.result)
+            answer.message["content"] = DENIED if call.result is None else messages.result_text(call.result)
         finally:
             if call.state in ("waiting", "running"):
                 call.state = "stopped"
@@ -214,18 +252,9 @@ class Chat:
         self._on_entry(entry)
 
 
-def _arguments(wish: Wish) -> Json | None:
-    try:
-        value = decode(wish.arguments.strip().encode(errors="replace") or b"{}")
-    except ProtocolError:
-        return None
-    return value if isinstance(value, dict) else None
-
-
-def _as_request(wish: Wish) -> Json:
-    """Some endpoints parse the history's arguments, so broken ones would spoil every later request."""
-    function = {"name": wish.name, "arguments": encode(_arguments(wish) or {}).decode()}
-    return {"id": wish.id, "type": "function", "function": function}
+def _own_name(client: Client, servers: Mapping[str, Client]) -> str:
+    """A lone server's key may be no more than the program that started it."""
+    return as_string(client.server_info.get("name")) if len(servers) == 1 else ""
 
 
 def _failed(call: ToolCall, why: str) -> ToolCall:

@@ -10,7 +10,8 @@ import msgspec
 
 from tercet.check import count_tokens, tool_tokens
 from tercet.host import messages
-from tercet.protocol.wire import Json, encode
+from tercet.host.transcript import Entry
+from tercet.protocol import Json, encode
 
 Source = Literal["instructions", "tools", "resources", "prompts", "conversation", "results"]
 
@@ -19,6 +20,7 @@ Source = Literal["instructions", "tools", "resources", "prompts", "conversation"
 class Sourced:
     source: Source
     message: Json
+    entry: Entry | None = None  # What the transcript shows of it.
 
     @cached_property
     def tokens(self) -> int:

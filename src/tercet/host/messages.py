@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any
 
-from tercet.protocol.wire import Json, as_dict, as_list, as_string, encode
+from tercet.protocol import Json, as_dict, as_list, as_string, encode
 
 MAX_RESULT_CHARACTERS = 100_000
 _SEEN_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -22,6 +22,10 @@ def result_text(result: Json) -> str:
     return f"Error: {text}" if result.get("isError") else text
 
 
+def from_instructions(server: str, text: str) -> Json:
+    return {"role": "system", "content": f"About the server {server}:\n{text}"}
+
+
 def from_resource(contents: Iterable[Any]) -> Json:
     return _message("user", [{"type": "resource", "resource": each} for each in contents])
 
@@ -31,13 +35,19 @@ def from_prompt(message: Json) -> Json:
     return _message(role, [as_dict(message.get("content"))])
 
 
+def unsent(contents: Iterable[Any]) -> list[Json]:
+    """The contents of a resource that the model is only told of."""
+    found = map(as_dict, contents)
+    return [each for each in found if "text" not in each and not _image(each)]
+
+
 def merged(messages: Iterable[Json]) -> list[Json]:
     """Many chat templates refuse two messages in a row from one side."""
     joined: list[Json] = []
     for message in messages:
         last = joined[-1] if joined else {}
         if last.get("role") == message["role"] != "tool" and "tool_calls" not in last:
-            joined[-1] = {**message, "content": _content([*parts(last), *parts(message)])}
+            joined[-1] = {**last, **message, "content": _content([*parts(last), *parts(message)])}
         else:
             joined.append(message)
     return joined

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import Literal
 
-from tercet.protocol.wire import Json, as_dict, as_string
+from tercet.protocol import Json, as_dict, as_list, as_string
 
 _MAX_NAME = 64
 
@@ -25,9 +26,20 @@ class Offer:
         }
 
 
+def is_visible(tool: Json, to: Literal["model", "app"]) -> bool:
+    """MCP Apps can keep a tool from the model, or from apps."""
+    visibility = as_dict(as_dict(tool.get("_meta")).get("ui")).get("visibility")
+    return visibility is None or to in as_list(visibility)
+
+
 def offers(tools: Mapping[str, Sequence[Json]]) -> dict[str, Offer]:
     """Each server's tools, by the name that the model sees. A name that servers share gets a prefix."""
-    found = [Offer(server, tool) for server, listed in tools.items() for tool in listed]
+    found = [
+        Offer(server, tool)
+        for server, listed in tools.items()
+        for tool in listed
+        if is_visible(tool, "model")
+    ]
     uses = Counter(offer.tool["name"] for offer in found)
     named: dict[str, Offer] = {}
     for offer in found:

@@ -4,16 +4,19 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tercet.protocol.wire import Json
+from tercet.protocol import Json
 
 
-class Entry(Struct, tag_field="kind", eq=False):
+class Entry(Struct, tag_field="kind", eq=False, kw_only=True):
     """An entry changes in place while it streams or runs."""
+
+    withdrawn: bool = False  # The model is no longer sent it.
 
 
 class Said(Entry, tag="said"):
     role: Literal["user", "assistant"]
     text: str = ""
+    unfinished: bool = False  # The stream was stopped, or broke off.
 
 
 class Attachment(Entry, tag="attachment"):
@@ -41,3 +44,4 @@ class ToolCall(Entry, tag="call"):
 
 class Notice(Entry, tag="notice"):
     text: str
+    is_error: bool = False

@@ -14,8 +14,7 @@ from tercet.host.transcript import Attachment, Prompt
 from tercet.host.web import shelf
 from tercet.host.web.conversation import Conversation
 from tercet.host.web.workbench import Workbench
-from tercet.protocol.versions import VERSIONS
-from tercet.protocol.wire import Json
+from tercet.protocol import VERSIONS, Json
 
 
 @dataclass(frozen=True)

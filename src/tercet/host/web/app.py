@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket
 
 from tercet.check import Settings
-from tercet.client.targets import Target
+from tercet.client import Target
 from tercet.extras import SettingError
 from tercet.host.chat import MAX_STEPS
 from tercet.host.model import Model
@@ -27,7 +27,7 @@ from tercet.host.web.conversation import Conversation
 from tercet.host.web.guard import HOST, Guard
 from tercet.host.web.page import Page
 from tercet.host.web.workbench import Workbench
-from tercet.protocol.wire import encode
+from tercet.protocol import encode
 
 STATIC = Path(__file__).with_name("static")
 _SHORTEST_KEY = 12  # Anything shorter is a stand-in, such as "ollama", and may be a word of any text.

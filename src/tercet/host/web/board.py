@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
-from tercet.protocol.wire import Json
+from tercet.protocol import Json
 
 
 class Outbox:

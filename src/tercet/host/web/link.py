@@ -8,15 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tercet.client import Client, ClientError, ClientTimeout, HttpError
+from tercet import ProtocolError
+from tercet.client import LISTS, Client, ClientError, ClientTimeout, HttpError, Target, is_url
 from tercet.client.listening import Backoff
-from tercet.client.paging import LISTS
-from tercet.client.session import is_url
-from tercet.client.targets import Target
 from tercet.host.web.shelf import Shelf
-from tercet.protocol.errors import METHOD_NOT_FOUND, ProtocolError
-from tercet.protocol.versions import STATELESS
-from tercet.protocol.wire import Json
+from tercet.protocol import METHOD_NOT_FOUND, STATELESS, Json
 
 FAMILIES = frozenset({"tools", "resources", "prompts"})
 _RELOADING = "Reloading."  # What `tercet run --reload` prints, even if the new code then fails to start.

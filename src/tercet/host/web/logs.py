@@ -5,8 +5,7 @@ from time import perf_counter, time
 from typing import Any
 
 from tercet.host.web.board import Board
-from tercet.protocol.errors import clip
-from tercet.protocol.wire import Json, as_dict, as_string, encode, id_of
+from tercet.protocol import Json, as_dict, as_string, clip, encode, id_of
 
 KEPT = 1000
 MAX_BODY_BYTES = 64 * 2**10

@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from tercet import ProtocolError
 from tercet.client import ClientError
 from tercet.host.web.actions import AnyAction, Scene
 from tercet.host.web.board import Outbox
 from tercet.host.web.conversation import Conversation
 from tercet.host.web.workbench import Workbench, log
-from tercet.protocol.errors import ProtocolError
-from tercet.protocol.wire import encode
+from tercet.protocol import encode
 
 _PACE_SECONDS = 0.015  # About a frame. What changes faster than that is merged.
 _UNSUPPORTED_DATA = 1003

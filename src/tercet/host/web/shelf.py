@@ -6,9 +6,9 @@ from itertools import islice
 
 import msgspec
 
+from tercet import ProtocolError
 from tercet.client import ClientError
-from tercet.protocol.errors import ProtocolError
-from tercet.protocol.wire import Json, encode
+from tercet.protocol import Json, encode
 
 MAX_RESOURCES = 1_000_000
 MAX_PAGES = 100_000

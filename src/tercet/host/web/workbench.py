@@ -9,14 +9,11 @@ from typing import Any
 
 from tercet.check import Settings, review
 from tercet.check.targets import MAX_LISTED_RESOURCES
-from tercet.client import Client, ClientError, Question, View
-from tercet.client.targets import Target
+from tercet.client import Client, ClientError, Question, Target, View
 from tercet.host.web.board import Board
 from tercet.host.web.link import Link
 from tercet.host.web.logs import Log, WireLog
-from tercet.protocol.errors import clip
-from tercet.protocol.versions import VERSIONS
-from tercet.protocol.wire import Json, as_text
+from tercet.protocol import VERSIONS, Json, as_text, clip
 
 log = logging.getLogger("tercet.host")
 
