@@ -1,14 +1,14 @@
 """`tercet check` as users run it, on saved catalogs and live servers."""
 
 import json
-import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tercet.check import RULES
 from tercet.check.examples import READ_ONLY, TEXT, tool
-from tests.support.processes import TERCET
+from tercet.client import resolve
 
 # A raw server, since a Tercet server refuses to send a result that breaks its schema.
 FAULTY_SERVER = """
@@ -66,19 +66,6 @@ def search_books(query: str = "", max_results: int = 5) -> list[str]:
     """Find books by words of the title or author."""
     return ["Odes"]
 '''
-
-
-@pytest.fixture
-def check(tmp_path):
-    def run(*arguments, **files):
-        for name, content in files.items():
-            text = content if isinstance(content, str) else json.dumps(content)
-            (tmp_path / f"{name}.{'py' if isinstance(content, str) else 'json'}").write_text(text)
-        return subprocess.run(
-            [*TERCET, "check", *arguments], cwd=tmp_path, capture_output=True, encoding="utf-8"
-        )
-
-    return run
 
 
 def pairs(done):
@@ -177,3 +164,21 @@ def test_a_config_is_checked_as_a_whole_even_with_a_server_down(check):
     assert done.returncode == 2 and "down" in done.stderr and list(report["unchecked"]) == ["down"]
     assert report["tokens"] == report["servers"]["east"] + report["servers"]["west"]
     assert ("name-collision", "get_book") in pairs(done)
+
+
+def test_sarif_for_a_server_with_no_file_has_a_physical_location(check):
+    done = check("--format", "sarif", "--", sys.executable, "-c", FAULTY_SERVER)
+    results = json.loads(done.stdout)["runs"][0]["results"]
+    places = {each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for each in results}
+    assert places == {"mcp-servers/shop.json"}
+
+
+@pytest.mark.parametrize("sample", ["catalog-0.1.0.json", "catalogs-0.1.0.json"])
+def test_a_catalog_saved_by_the_first_release_opens_whole(check, sample):
+    path = Path(__file__).with_name("samples") / sample
+    saved = json.loads(path.read_text(encoding="utf-8"))
+    assert [each.saved for each in resolve(str(path))] == list(saved.get("catalogs", {"": saved}).values())
+    report = json.loads(check(str(path), "--baseline", str(path), "--format", "json").stdout)
+    assert {each["name"] for each in report["tools"]} == {"search_books", "read_resource"}
+    assert report["baseline"]["growth"] == 0
+    assert "breaking-change" not in {each["rule"] for each in report["findings"]}

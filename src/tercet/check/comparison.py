@@ -5,8 +5,8 @@ from math import inf
 
 from tercet.check.tokens import compact_json
 from tercet.check.words import listed
-from tercet.protocol.wire import Json, as_dict
-from tercet.schema.walk import alternatives, choices_of, types_of
+from tercet.protocol import Json, as_dict
+from tercet.schema import alternatives, choices_of, types_of
 
 LOWER_BOUNDS = {"minimum": -inf, "exclusiveMinimum": -inf, "minLength": 0, "minItems": 0}
 UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")

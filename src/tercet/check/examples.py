@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tercet.check.subjects import Observation
-from tercet.protocol.wire import Json
+from tercet.check.inventory import Observation
+from tercet.protocol import Json
 
 READ_ONLY = {"readOnlyHint": True}
 ADDITIVE = {"destructiveHint": False}

@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Mapping
 from typing import Any
 
+from tercet import ProtocolError
+from tercet.check.inventory import CheckedServer, CheckedTool, Inventory, Observation
 from tercet.check.rules import acting_resource, static_tool, wrong_annotations
-from tercet.check.subjects import Observation, Scope, Subject, Tool
 from tercet.client import Client, ClientTimeout
-from tercet.protocol import wire
-from tercet.protocol.errors import ProtocolError, clip
-from tercet.schema.validation import Validator
+from tercet.protocol import as_json, clip
+from tercet.schema import Validator
 
 MAX_RESOURCES = 50
 SECONDS = 20
@@ -21,12 +21,12 @@ async def probe(
 
     What a rule suspects of acting, whatever its hints say, is not touched.
     """
-    server = Subject("", catalog, {})
-    scope = Scope([server])
+    server = CheckedServer("", catalog, {})
+    inventory = Inventory([server])
     suspect = {
-        fault.about.target for rule in (wrong_annotations, acting_resource) for fault in rule.find(scope)
+        fault.about.target for rule in (wrong_annotations, acting_resource) for fault in rule.find(inventory)
     }
-    static = {fault.about.target for fault in static_tool.find(scope)}
+    static = {fault.about.target for fault in static_tool.find(inventory)}
     # A name that is listed twice may reach the entry that writes.
     suspect |= {tool.name for tool in server.tools if not tool.marked_read_only or tool.effect == "destroys"}
     seen = {}
@@ -43,12 +43,12 @@ async def probe(
     return seen
 
 
-def _needs_no_arguments(tool: Tool) -> bool:
+def _needs_no_arguments(tool: CheckedTool) -> bool:
     return not tool.schema_fault and Validator(tool.schema).accepts({})
 
 
 async def _observe(reply: Awaitable[Any]) -> Observation:
     try:
-        return Observation((wire.decode(wire.encode(await reply)),))
+        return Observation((as_json(await reply),))
     except (ProtocolError, ClientTimeout) as error:
         return Observation(error=clip(str(error), 200))

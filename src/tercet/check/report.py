@@ -8,6 +8,7 @@ from msgspec import Struct
 from tercet.check.remedies import Remedy
 
 Severity = Literal["error", "warning"]
+SAVING_THAT_MATTERS = 100  # Tokens.
 
 
 class Finding(Struct, frozen=True):
@@ -19,6 +20,7 @@ class Finding(Struct, frozen=True):
     server: str
     saves: int = 0  # Tokens.
     remedy: Remedy | None = None
+    group: str = ""  # The findings of one rule and group are one entry of the report.
 
 
 class ToolCost(Struct, frozen=True):

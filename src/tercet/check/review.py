@@ -1,13 +1,16 @@
 """Run the rules over catalogs."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tercet.check.report import Finding, Growth, Report, ToolCost
-from tercet.check.rules import RULES
+from tercet.check.inventory import CheckedServer, Inventory, Observation
+from tercet.check.report import SAVING_THAT_MATTERS, Finding, Growth, Report, ToolCost
+from tercet.check.rule import Rule, all_rules
 from tercet.check.settings import Settings
-from tercet.check.subjects import Observation, Scope, Subject
+
+# A listing can hold a database's worth of records, and the first ones show its design.
+MAX_LISTED_RESOURCES = 1000
 
 Catalogs = Mapping[str, Mapping[str, Any]]
 Observations = Mapping[str, Mapping[str, Observation]]
@@ -19,6 +22,7 @@ def review(
     *,
     baseline: Catalogs | None = None,
     observed: Observations | None = None,
+    rules: Iterable[Rule] = (),
 ) -> Report:
     """Review the servers that one host would see together. It does no I/O.
 
@@ -27,27 +31,29 @@ def review(
         settings: The budget, and the rules to ignore.
         baseline: Earlier catalogs, to compare with.
         observed: What `probe` saw, by the server's name.
+        rules: Your own rules, to run beside Tercet's.
     """
     settings = settings or Settings()
-    before = None if baseline is None else Scope(_subjects(_paired(baseline, catalogs), {}))
-    scope = Scope(_subjects(catalogs, observed or {}), settings.budget, before)
-    found = [finding for rule in RULES.values() for finding in rule.findings(scope)]
-    kept = sorted(
-        (one for one in found if not settings.ignores(one)), key=lambda one: one.severity != "error"
-    )
+    before = None if baseline is None else Inventory(_servers(_paired(baseline, catalogs), {}))
+    inventory = Inventory(_servers(catalogs, observed or {}), settings.budget, before)
+    by_name = all_rules(rules)
+    found = [finding for rule in by_name.values() for finding in rule.findings(inventory)]
+    kept = _ranked([one for one in found if not settings.ignores(one)], by_name)
     return Report(
-        tokens=scope.tokens,
+        tokens=inventory.tokens,
         findings=kept,
-        servers={server.name: sum(tool.tokens for tool in server.tools) for server in scope.servers},
-        tools=_heaviest_first([ToolCost(tool.server.name, tool.name, tool.tokens) for tool in scope.tools]),
-        savings=_savings(scope, kept),
+        servers={server.name: sum(tool.tokens for tool in server.tools) for server in inventory.servers},
+        tools=_heaviest_first(
+            [ToolCost(tool.server.name, tool.name, tool.tokens) for tool in inventory.tools]
+        ),
+        savings=_savings(inventory, kept),
         ignored=len(found) - len(kept),
-        baseline=None if before is None else _growth(before, scope),
+        baseline=None if before is None else _growth(before, inventory),
     )
 
 
-def _subjects(catalogs: Catalogs, observed: Observations) -> list[Subject]:
-    return [Subject(name, catalog, observed.get(name, {})) for name, catalog in catalogs.items()]
+def _servers(catalogs: Catalogs, observed: Observations) -> list[CheckedServer]:
+    return [CheckedServer(name, catalog, observed.get(name, {})) for name, catalog in catalogs.items()]
 
 
 def _paired(baseline: Catalogs, catalogs: Catalogs) -> Catalogs:
@@ -59,21 +65,33 @@ def _paired(baseline: Catalogs, catalogs: Catalogs) -> Catalogs:
     )
 
 
+def _ranked(findings: list[Finding], rules: Mapping[str, Rule]) -> list[Finding]:
+    """Errors, then what can do harm, then the rules whose fixes save the most tokens."""
+    saved = Counter[str]()
+    for finding in findings:
+        saved[finding.rule] += finding.saves
+    places = {
+        name: (not rule.harmful, 0 if rule.harmful or saved[name] < SAVING_THAT_MATTERS else -saved[name], at)
+        for at, (name, rule) in enumerate(rules.items())
+    }
+    return sorted(findings, key=lambda one: (one.severity != "error", places[one.rule], -one.saves))
+
+
 def _heaviest_first(costs: list[ToolCost]) -> list[ToolCost]:
     return sorted(costs, key=lambda cost: -abs(cost.tokens))
 
 
-def _savings(scope: Scope, findings: list[Finding]) -> dict[str, int]:
-    saved = Counter(compaction=sum(tool.waste for tool in scope.tools))
+def _savings(inventory: Inventory, findings: list[Finding]) -> dict[str, int]:
+    saved = Counter(compaction=sum(tool.waste for tool in inventory.tools))
     for finding in findings:
         saved[finding.rule] += finding.saves
     return {name: tokens for name, tokens in saved.most_common() if tokens}
 
 
-def _growth(before: Scope, after: Scope) -> Growth:
+def _growth(before: Inventory, after: Inventory) -> Growth:
     change: Counter[tuple[str, str]] = Counter()
-    for sign, scope in ((1, after), (-1, before)):
-        for tool in scope.tools:
+    for sign, inventory in ((1, after), (-1, before)):
+        for tool in inventory.tools:
             change[tool.server.name, tool.name] += sign * tool.tokens
     costs = [ToolCost(server, name, tokens) for (server, name), tokens in change.items() if tokens]
     return Growth(before.tokens, after.tokens - before.tokens, _heaviest_first(costs))

@@ -1,7 +1,7 @@
 """`[tool.tercet.check]` in pyproject.toml."""
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +9,9 @@ from typing import Annotated
 import msgspec
 
 from tercet.check.report import Finding
-from tercet.check.rule import Rule
-from tercet.check.rules import RULES
+from tercet.check.rule import Rule, all_rules
 from tercet.extras import SettingError
-from tercet.protocol.errors import nearest
-from tercet.protocol.wire import as_dict
+from tercet.protocol import as_dict, nearest
 
 
 class Settings(msgspec.Struct, frozen=True, rename="kebab"):
@@ -25,7 +23,8 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     def __post_init__(self) -> None:
         for names in (self.ignore, *self.per_target_ignores.values()):
             for name in names:
-                rule_named(name)
+                if "/" not in name:  # A user's own rule need not be loaded in every run.
+                    rule_named(name)
 
     def ignores(self, finding: Finding) -> bool:
         return finding.rule in self.ignore or any(
@@ -35,10 +34,10 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
         )
 
 
-def rule_named(name: str) -> Rule:
-    if name not in RULES:
-        raise _unknown("rule", name, RULES)
-    return RULES[name]
+def rule_named(name: str, own: Iterable[Rule] = ()) -> Rule:
+    if name not in (rules := all_rules(own)):
+        raise _unknown("rule", name, rules)
+    return rules[name]
 
 
 def find_settings(folder: Path) -> Settings:

@@ -8,20 +8,16 @@ from typing import Any
 
 import msgspec
 
+from tercet import ProtocolError
+from tercet.check.inventory import Observation
 from tercet.check.probe import SECONDS
 from tercet.check.probe import probe as probe_server
 from tercet.check.report import Report
-from tercet.check.review import review
+from tercet.check.review import MAX_LISTED_RESOURCES, review
+from tercet.check.rule import Rule
 from tercet.check.settings import Settings
-from tercet.check.subjects import Observation
-from tercet.client import ClientError
-from tercet.client.catalog import fetch
-from tercet.client.targets import Target, TargetError, resolve
-from tercet.protocol.errors import ProtocolError
-from tercet.protocol.wire import Json, as_string
-
-# A listing can hold a database's worth of records, and the first ones show its design.
-MAX_LISTED_RESOURCES = 1000
+from tercet.client import ClientError, Target, TargetError, fetch_catalog, resolve
+from tercet.protocol import Json, as_string
 
 
 @dataclass
@@ -39,6 +35,7 @@ async def review_targets(
     *,
     probe: bool = False,
     baseline: Path | None = None,
+    rules: Sequence[Rule] = (),
     **options: Any,
 ) -> Report:
     """`survey`, then `review`. `baseline` is a saved catalog, or several."""
@@ -54,7 +51,7 @@ async def review_targets(
     found = await survey(targets, probe=probe, **options)
     if before is not None:
         before = {name: catalog for name, catalog in before.items() if name not in found.unreached}
-    report = review(found.catalogs, settings, baseline=before, observed=found.observed)
+    report = review(found.catalogs, settings, baseline=before, observed=found.observed, rules=rules)
     return msgspec.structs.replace(report, unchecked=found.unreached)
 
 
@@ -95,5 +92,5 @@ async def _visit(
     if not probe:
         return await target.catalog(max_resources=max_resources, **options), {}
     async with target.client(**options) as client:
-        catalog = await fetch(client, max_resources=max_resources)
+        catalog = await fetch_catalog(client, max_resources=max_resources)
         return catalog, await probe_server(client, catalog, options.get("timeout") or SECONDS)

@@ -8,15 +8,16 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from tercet.check import Report, Settings
+from tercet.check import Report, Rule, Settings, load_rules
 from tercet.check.formats import text
 from tercet.check.settings import find_settings, read_settings, rule_named
 from tercet.check.targets import review_targets
 from tercet.cli.reach import DEFAULT_REACH, REFUSED, UNUSABLE, Flag, Reach, Words, run, split_command
 from tercet.cli.terminal import safe, show, show_json
-from tercet.client.stdio import python_file
+from tercet.client import python_file
 
 Format = Literal["text", "json", "sarif"]
+_REPEATED = Parameter(negative=(), consume_multiple=False, show_default=False)
 
 
 def check(
@@ -26,9 +27,8 @@ def check(
     budget: Annotated[int | None, Parameter(validator=validators.Number(gte=0))] = None,
     probe: Flag = False,
     baseline: Path | None = None,
-    ignore: Annotated[
-        tuple[str, ...], Parameter(negative=(), consume_multiple=False, show_default=False)
-    ] = (),
+    ignore: Annotated[tuple[str, ...], _REPEATED] = (),
+    rules: Annotated[tuple[Path, ...], _REPEATED] = (),
     config: Path | None = None,
     every: Annotated[Flag, Parameter(name="--all")] = False,
     explain: str | None = None,
@@ -44,6 +44,7 @@ def check(
         probe: Call the read-only tools that need no arguments, and read resources.
         baseline: A catalog saved by `tercet list --json`, to find growth and breaking changes.
         ignore: A rule to leave out. May be repeated.
+        rules: A Python file with rules of your own. May be repeated.
         config: A TOML file with the settings. By default the nearest pyproject.toml.
         every: Print each finding, with no folding of repeats.
         explain: Print a rule's reason and examples, and check nothing.
@@ -51,15 +52,16 @@ def check(
     """
 
     async def main() -> int:
+        own = [rule for path in rules for rule in load_rules(path)]
         if explain is not None:
             from tercet.check.formats import manual
 
-            show(manual.explain(rule_named(explain)))
+            show(manual.explain(rule_named(explain, own)))
             return 0
         settings = _settings(config, budget, ignore)
         targets, options = reach.targets(words), reach.options
-        report = await review_targets(targets, settings, probe=probe, baseline=baseline, **options)
-        _print(report, format, words, fold=not every)
+        report = await review_targets(targets, settings, probe=probe, baseline=baseline, rules=own, **options)
+        _print(report, format, words, own, fold=not every)
         if write_gateway is not None:
             from tercet.gateway.writing import write
 
@@ -78,13 +80,13 @@ def _settings(config: Path | None, budget: int | None, ignore: Sequence[str]) ->
     return Settings(budget, [*saved.ignore, *ignore], saved.per_target_ignores)
 
 
-def _print(report: Report, format: Format, words: Sequence[str], *, fold: bool) -> None:
+def _print(report: Report, format: Format, words: Sequence[str], own: Sequence[Rule], *, fold: bool) -> None:
     if format == "json":
         show_json(report.to_dict())
     elif format == "sarif":
         from tercet.check.formats.sarif import sarif
 
-        show_json(sarif(report, _source(words)))
+        show_json(sarif(report, _source(words), own))
     else:
         _print_lines(text.lines(report, fold=fold))
 

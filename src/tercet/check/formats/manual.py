@@ -18,8 +18,11 @@ def explain(rule: Rule) -> str:
     parts = [
         f"## {rule.name}",
         _wrapped(f"{rule.summary} Severity: {rule.severity}."),
-        _wrapped(f"**Why.** {rule.reason}"),
-        _wrapped(f"**Fix.** {rule.fix}"),
+        *(
+            _wrapped(f"**{label}.** {text}")
+            for label, text in (("Why", rule.reason), ("Fix", rule.fix))
+            if text
+        ),
         *_example("Bad", rule.bad),
         *_example("Good", rule.good),
     ]
@@ -51,12 +54,13 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(text, WIDTH, break_on_hyphens=False)
 
 
-def _example(label: str, example: Example) -> list[str]:
+def _example(label: str, example: Example | None) -> list[str]:
+    if example is None:
+        return []
     if example.budget is not None:
         label += f", with a budget of {example.budget}"
     if example.baseline:
-        names = ", ".join(example.baseline["tools"][0]["inputSchema"]["properties"])
-        label += f", where the baseline's tool took only `{names}`"
+        label += f", where the baseline's tool is `{json.dumps(example.baseline['tools'][0])}`"
     for seen in example.observed.values():
         label += f", where the server answers `{seen.error or json.dumps(seen.results[0])}`"
     return [f"{label}:", f"```json\n{_json(example.catalog)}\n```"]

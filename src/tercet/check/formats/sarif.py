@@ -1,21 +1,22 @@
 """SARIF 2.1.0, for code scanning."""
 
 import hashlib
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
 from tercet.check.report import Finding, Report
-from tercet.check.rule import Rule
-from tercet.check.rules import RULES
-from tercet.protocol.wire import Json
+from tercet.check.rule import Rule, all_rules
+from tercet.protocol import Json
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def sarif(report: Report, source: Path | None = None) -> Json:
+def sarif(report: Report, source: Path | None = None, own: Iterable[Rule] = ()) -> Json:
     """`source` is the file that the findings are filed under, where there is one."""
-    file = _artifact(source) if source else None
+    file, rules = _artifact(source) if source else None, all_rules(own)
+    positions = {name: at for at, name in enumerate(rules)}
     failures = [
         {"level": "error", "message": _message(f"{name}: {why}")} for name, why in report.unchecked.items()
     ]
@@ -24,11 +25,11 @@ def sarif(report: Report, source: Path | None = None) -> Json:
             "driver": {
                 "name": "tercet",
                 "version": version("tercet"),
-                "rules": list(map(_rule, RULES.values())),
+                "rules": list(map(_rule, rules.values())),
             }
         },
         "invocations": [{"executionSuccessful": not failures, "toolExecutionNotifications": failures}],
-        "results": [_result(finding, file) for finding in report.findings],
+        "results": [_result(finding, file, positions[finding.rule]) for finding in report.findings],
         "properties": {"tokens": report.tokens},
     }
     return {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
@@ -38,22 +39,28 @@ def _rule(rule: Rule) -> Json:
     return {
         "id": rule.name,
         "shortDescription": _message(rule.summary),
-        "fullDescription": _message(rule.reason),
-        "help": _message(rule.fix),
+        "fullDescription": _message(rule.reason or rule.summary),
+        "help": _message(rule.fix or rule.summary),
         "defaultConfiguration": {"level": rule.severity},
     }
 
 
-def _result(finding: Finding, file: str | None) -> Json:
+def _result(finding: Finding, file: str | None, rule_index: int) -> Json:
     name = f"{finding.server}/{finding.target}"
-    location: Json = {"logicalLocations": [{"name": finding.target, "fullyQualifiedName": name}]}
-    if file:
-        location["physicalLocation"] = {"artifactLocation": {"uri": file}, "region": {"startLine": 1}}
+    # GitHub refuses a result with no physical location, so a server with no file gets a path of its name.
+    uri = file or f"mcp-servers/{quote(finding.server, safe='', errors='replace')}.json"
+    location = {
+        "physicalLocation": {
+            "artifactLocation": {"uri": uri},
+            "region": {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 2},
+        },
+        "logicalLocations": [{"name": finding.target, "fullyQualifiedName": name}],
+    }
     # Counts change from run to run while the finding stays the same.
     identity = "\0".join((finding.rule, name, "".join(c for c in finding.message if not c.isdigit())))
     return {
         "ruleId": finding.rule,
-        "ruleIndex": list(RULES).index(finding.rule),
+        "ruleIndex": rule_index,
         "level": finding.severity,
         "message": _message(f"{finding.target}: {finding.message} {finding.fix}"),
         "locations": [location],

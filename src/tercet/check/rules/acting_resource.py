@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import ADDITIVE, TEXT, Example, tool, tools
+from tercet.check.inventory import CheckedResource, Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Resource, Scope
 from tercet.check.words import (
     ARTICLES,
     COMPUTED,
@@ -17,7 +17,7 @@ from tercet.check.words import (
     vocabulary,
     words,
 )
-from tercet.protocol.wire import as_string
+from tercet.protocol import as_string
 
 ACTIONS = WRITES | DESTROYS | vocabulary("run execute shutdown increment flush")
 NOUNS = NOUN_LIKE | MOSTLY_NOUNS | vocabulary("run")
@@ -34,8 +34,8 @@ _ON_READING = re.compile(
 _FILE = re.compile(r"^file:|\.[A-Za-z0-9]{1,5}$")
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for resource in scope.resources:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for resource in inventory.resources:
         if verb := _action(resource):
             scheme = resource.target.partition(":")[0]
             name = (
@@ -51,7 +51,7 @@ def find(scope: Scope) -> Iterator[Fault]:
             )
 
 
-def _action(resource: Resource) -> str:
+def _action(resource: CheckedResource) -> str:
     """The verb of a resource that acts, or ""."""
     label = resource.description or as_string(resource.raw.get("title"))
     scheme, _, path = re.sub(r"\{[^}]*\}", "", resource.target).partition("?")[0].partition(":")

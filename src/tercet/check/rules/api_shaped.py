@@ -2,8 +2,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tercet.check.examples import READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedServer, CheckedTool, Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Scope, Subject, Tool
 from tercet.check.words import listed, stem, vocabulary, words
 
 LOOK_UPS = vocabulary("get list find fetch retrieve search lookup")
@@ -12,14 +12,14 @@ STATES = vocabulary("open active inactive pending upcoming overdue paid unpaid d
 IDENTIFIERS = vocabulary("id ids uid uuid key")
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for server in scope.servers:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for server in inventory.servers:
         yield from _families(server)
         yield from _endpoints(server)
 
 
-def _families(server: Subject) -> Iterator[Fault]:
-    families: dict[tuple[str, ...], list[tuple[Tool, str]]] = defaultdict(list)
+def _families(server: CheckedServer) -> Iterator[Fault]:
+    families: dict[tuple[str, ...], list[tuple[CheckedTool, str]]] = defaultdict(list)
     for one in server.tools:
         if (one.verb in LOOK_UPS or (not one.verb and "by" in one.words)) and one.only_reads:
             entity, field = _look_up(one)
@@ -41,7 +41,7 @@ def _families(server: Subject) -> Iterator[Fault]:
             )
 
 
-def _look_up(one: Tool) -> tuple[tuple[str, ...], str]:
+def _look_up(one: CheckedTool) -> tuple[tuple[str, ...], str]:
     """The entity and the field: `book` and `title` for `get_book_by_title`."""
     rest = [word for word in one.words if word not in (one.verb, "all")]
     taken = {word for each in one.parameters for word in words(each.name)}
@@ -63,7 +63,7 @@ def _is_state(word: str) -> bool:
     return word in STATES or (len(word) > 5 and word.endswith("ed"))
 
 
-def _lists(one: Tool) -> bool:
+def _lists(one: CheckedTool) -> bool:
     return one.verb in ("list", "search", "find") or stem(one.words[-1]) != one.words[-1]
 
 
@@ -73,7 +73,7 @@ def _plural(noun: str) -> str:
     return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
-def _endpoints(server: Subject) -> Iterator[Fault]:
+def _endpoints(server: CheckedServer) -> Iterator[Fault]:
     """Tools that were generated from routes still carry the HTTP method as their verb."""
     named = [
         (one, method)

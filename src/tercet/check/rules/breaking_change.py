@@ -1,27 +1,27 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from tercet import UriTemplate
 from tercet.check.comparison import Comparison
 from tercet.check.examples import INTEGER, READ_ONLY, TEXT, Example, tool
+from tercet.check.inventory import CheckedItem, CheckedServer, CheckedTool, Inventory, fault_of
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Item, Scope, Subject, Tool, fault_of
-from tercet.protocol.templates import UriTemplate
-from tercet.protocol.wire import Json, as_dict, as_list, as_string
+from tercet.protocol import Json, as_dict, as_list, as_string
 
 FIX = "Keep the old form working, or release this as a breaking version and save a new baseline."
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    servers = {server.name: server for server in scope.servers}
-    for old in scope.baseline.servers if scope.baseline else ():
+def find(inventory: Inventory) -> Iterator[Fault]:
+    servers = {server.name: server for server in inventory.servers}
+    for old in inventory.baseline.servers if inventory.baseline else ():
         if old.name in servers:
             yield from _compare(old, servers[old.name])
         else:
             yield Fault(old, "The server is gone.", FIX)
 
 
-def _compare(old: Subject, new: Subject) -> Iterator[Fault]:
-    kinds: dict[str, tuple[Sequence[Item], Sequence[Item]]] = {
+def _compare(old: CheckedServer, new: CheckedServer) -> Iterator[Fault]:
+    kinds: dict[str, tuple[Sequence[CheckedItem], Sequence[CheckedItem]]] = {
         "tool": (old.tools, new.tools),
         "resource": (old.resources, new.resources),
         "prompt": (old.prompts, new.prompts),
@@ -39,7 +39,7 @@ def _compare(old: Subject, new: Subject) -> Iterator[Fault]:
                 yield from (Fault(after, change, FIX) for change in _changes(before, after))
 
 
-def _templates(server: Subject) -> list[UriTemplate]:
+def _templates(server: CheckedServer) -> list[UriTemplate]:
     found = []
     for resource in server.resources:
         if "uriTemplate" in resource.raw:
@@ -53,8 +53,8 @@ def _is_record(uri: str, templates: list[UriTemplate]) -> bool:
     return any(template.match(uri) is not None for template in templates)
 
 
-def _changes(old: Item, new: Item) -> Iterator[str]:
-    if not (isinstance(old, Tool) and isinstance(new, Tool)):
+def _changes(old: CheckedItem, new: CheckedItem) -> Iterator[str]:
+    if not (isinstance(old, CheckedTool) and isinstance(new, CheckedTool)):
         yield from Comparison(_arguments(old), _arguments(new)).inputs()
         return
     if old.marked_read_only and not new.marked_read_only:
@@ -68,7 +68,7 @@ def _changes(old: Item, new: Item) -> Iterator[str]:
         yield from Comparison(as_dict(before), as_dict(after)).outputs()
 
 
-def _arguments(prompt: Item) -> Json:
+def _arguments(prompt: CheckedItem) -> Json:
     """A prompt's arguments, as a schema."""
     required = {
         as_string(each.get("name")): each.get("required")

@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import INTEGER, READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory, Parameter
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Parameter, Scope, Tool
 from tercet.check.words import STOP_WORDS, is_vowelless, listed, vocabulary, words
 
 WELL_KNOWN = vocabulary("id to cc ip at by on db os tz js pr")
@@ -18,8 +18,8 @@ SAY_NOTHING = STOP_WORDS | vocabulary("value parameter param argument input stri
 SUGGESTIONS = {"n": "max_results", "k": "max_results", "q": "query", "cnt": "count", "fmt": "format"}
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for one in scope.tools:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
         unexplained = [
             each for each in one.parameters if _is_cryptic(each, one) and not _explained(each, one)
         ]
@@ -33,7 +33,7 @@ def find(scope: Scope) -> Iterator[Fault]:
             )
 
 
-def _is_cryptic(parameter: Parameter, one: Tool) -> bool:
+def _is_cryptic(parameter: Parameter, one: CheckedTool) -> bool:
     name = parameter.name.lower()
     if name in BAGS:
         shaped = any(form.get("properties") or form.get("items") for form in parameter.forms)
@@ -53,7 +53,7 @@ def _is_cryptic(parameter: Parameter, one: Tool) -> bool:
     )
 
 
-def _explained(parameter: Parameter, one: Tool) -> bool:
+def _explained(parameter: Parameter, one: CheckedTool) -> bool:
     if set(words(parameter.description)) - SAY_NOTHING - set(words(parameter.name)):
         return True
     if parameter.choices or any("format" in form and "string" in parameter.types for form in parameter.forms):

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from tercet.check.examples import Example
+from tercet.check.inventory import Inventory, Observation
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Observation, Scope
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for item in (*scope.tools, *scope.resources):
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for item in (*inventory.tools, *inventory.resources):
         seen = item.server.observed.get(item.target)
         if seen and seen.error:
             yield Fault(item, f"Is listed, but using it failed: {seen.error}", "Mend it, or stop listing it.")

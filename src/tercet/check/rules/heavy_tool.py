@@ -2,9 +2,9 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory, Parameter
 from tercet.check.remedies import Drop
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Parameter, Scope, Tool
 from tercet.check.tokens import compact_json, count_tokens
 from tercet.check.words import listed
 
@@ -17,8 +17,8 @@ _RARELY_NEEDED = re.compile(
 )
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for one in scope.tools:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
         if causes := [cause for check in (_waste, _options, _description) if (cause := check(one))]:
             reasons, fixes, savings = zip(*causes, strict=True)
             rare = tuple(each.name for each in _rare(one))
@@ -31,14 +31,14 @@ def find(scope: Scope) -> Iterator[Fault]:
             )
 
 
-def _waste(one: Tool) -> tuple[str, str, int] | None:
+def _waste(one: CheckedTool) -> tuple[str, str, int] | None:
     if one.waste < max(MUCH_WASTE, one.tokens // 3):
         return None
     fix = "Leave out generated titles, null unions and unused definitions, as `tercet gateway` does."
     return f"{one.waste:,} of them tell the model nothing", fix, one.waste
 
 
-def _options(one: Tool) -> tuple[str, str, int] | None:
+def _options(one: CheckedTool) -> tuple[str, str, int] | None:
     optional = [each for each in one.parameters if not each.required]
     # The options of a tool that writes are the fields of its record.
     if len(optional) >= MANY_OPTIONS and one.only_reads:
@@ -50,14 +50,14 @@ def _options(one: Tool) -> tuple[str, str, int] | None:
     return None
 
 
-def _description(one: Tool) -> tuple[str, str, int] | None:
+def _description(one: CheckedTool) -> tuple[str, str, int] | None:
     if one.tokens <= LONG_DESCRIPTION or (tokens := count_tokens(one.description)) <= LONG_DESCRIPTION:
         return None
     fix = f"Cut the description to about {FAIR_DESCRIPTION} tokens, and serve the rest as a resource."
     return f"the description takes {tokens:,}", fix, tokens - FAIR_DESCRIPTION
 
 
-def _rare(one: Tool) -> list[Parameter]:
+def _rare(one: CheckedTool) -> list[Parameter]:
     return [
         each
         for each in one.parameters

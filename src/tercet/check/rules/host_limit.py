@@ -3,42 +3,42 @@ from collections.abc import Callable, Iterator
 
 from tercet.check.examples import ADDITIVE, TEXT, tool, tools
 from tercet.check.hosts import LIMITS
+from tercet.check.inventory import CheckedItem, CheckedServer, CheckedTool, Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Item, Scope, Subject, Tool
 from tercet.check.tokens import compact_json
 from tercet.check.words import listed
-from tercet.protocol.wire import Json, as_list
-from tercet.schema.walk import Path
+from tercet.protocol import Json, as_list
+from tercet.schema import SchemaPath
 
 UNIONS = ("anyOf", "oneOf", "allOf")
 TYPING = {"type", "$ref", "enum", "const", "properties", "items", *UNIONS}
 _KEY = re.compile(rf"[A-Za-z0-9_.-]{{1,{LIMITS['key'].number}}}")
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for server in scope.servers:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for server in inventory.servers:
         if len(server.instructions) > LIMITS["text"].number:
             yield _fault(
                 server, "text", f"Shorten the instructions from {len(server.instructions):,} characters."
             )
     for limit in ("few tools", "many tools"):
-        if len(scope.tools) > LIMITS[limit].number:
-            largest = max(scope.servers, key=lambda server: len(server.tools))
+        if len(inventory.tools) > LIMITS[limit].number:
+            largest = max(inventory.servers, key=lambda server: len(server.tools))
             yield _fault(
                 largest,
                 limit,
-                f"Offer fewer than these {len(scope.tools):,}, or use `tercet gateway --defer`.",
+                f"Offer fewer than these {len(inventory.tools):,}, or use `tercet gateway --defer`.",
             )
-    for one in scope.tools:
+    for one in inventory.tools:
         for limit, fix in (*_sizes(one), *_root(one), *_subschemas(one)):
             yield _fault(one, limit, fix)
 
 
-def _fault(about: Item | Subject, limit: str, fix: str) -> Fault:
+def _fault(about: CheckedItem | CheckedServer, limit: str, fix: str) -> Fault:
     return Fault(about, f"{LIMITS[limit]}.", fix)
 
 
-def _sizes(one: Tool) -> Iterator[tuple[str, str]]:
+def _sizes(one: CheckedTool) -> Iterator[tuple[str, str]]:
     if (length := len(one.server.name) + len(one.name)) >= LIMITS["name"].number:
         yield (
             "name",
@@ -51,7 +51,7 @@ def _sizes(one: Tool) -> Iterator[tuple[str, str]]:
         yield "bytes", f"Trim the schema from {size:,} bytes, or split the tool."
 
 
-def _root(one: Tool) -> Iterator[tuple[str, str]]:
+def _root(one: CheckedTool) -> Iterator[tuple[str, str]]:
     if any(union in one.schema for union in UNIONS):
         yield "union", "List every parameter under `properties`, and check their combinations in the tool."
     elif one.schema and "properties" not in one.schema:
@@ -82,13 +82,13 @@ SUBSCHEMA_LIMITS: dict[str, tuple[Callable[[Json], bool], str]] = {
 }
 
 
-def _subschemas(one: Tool) -> Iterator[tuple[str, str]]:
+def _subschemas(one: CheckedTool) -> Iterator[tuple[str, str]]:
     for limit, (breaks, fix) in SUBSCHEMA_LIMITS.items():
         if places := dict.fromkeys(place(path) for path, node in one.nodes if breaks(node)):
             yield limit, fix.format(listed(places))
 
 
-def place(path: Path) -> str:
+def place(path: SchemaPath) -> str:
     """`filter.tags` for the schema at properties/filter/anyOf/0/properties/tags."""
     names, steps = [], iter(path)
     for step in steps:

@@ -2,9 +2,9 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import READ_ONLY, TEXT, Example, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.remedies import ToPrompt
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Scope, Tool
 from tercet.check.words import READS, SEARCHES, first_sentence, vocabulary
 
 INSTRUCTIONS = vocabulary("prompt instructions checklist playbook persona")
@@ -37,7 +37,7 @@ _ADDRESSES_THE_MODEL = re.compile(
 )
 
 
-def gives_instructions(one: Tool) -> bool:
+def gives_instructions(one: CheckedTool) -> bool:
     # `write_postmortem` is named for what the model goes on to do.
     builds = one.described_verb == "return" and (one.verb == "create" or not one.marked_as_changing)
     if one.verb in SEARCHES | {"list"} or not (one.only_reads or builds):
@@ -62,8 +62,8 @@ def gives_instructions(one: Tool) -> bool:
     return hands_out and not takes_one and bool(INSTRUCTIONS.intersection(one.words[-1:]))
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for server in scope.servers:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for server in inventory.servers:
         offered = {prompt.name for prompt in server.prompts}
         for one in filter(gives_instructions, server.tools):
             name = (

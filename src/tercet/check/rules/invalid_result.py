@@ -1,14 +1,14 @@
 from collections.abc import Iterator
 
 from tercet.check.examples import INTEGER, READ_ONLY, Example, tool
+from tercet.check.inventory import CheckedTool, Inventory, Observation, fault_of
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Observation, Scope, Tool, fault_of
-from tercet.protocol.wire import Json
-from tercet.schema.validation import Validator
+from tercet.protocol import Json
+from tercet.schema import Validator
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for one in scope.tools:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
         seen = one.server.observed.get(one.name)
         if seen and not fault_of(one.raw.get("outputSchema")):
             faults = (_fault(one, result) for result in seen.results if not result.get("isError"))
@@ -16,7 +16,7 @@ def find(scope: Scope) -> Iterator[Fault]:
                 yield fault
 
 
-def _fault(one: Tool, result: Json) -> Fault | None:
+def _fault(one: CheckedTool, result: Json) -> Fault | None:
     if "structuredContent" not in result:
         message = "Declares an output schema, but its result has no `structuredContent`."
         return Fault(one, message, "Return `structuredContent`, or remove `outputSchema`.")

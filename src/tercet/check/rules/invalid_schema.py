@@ -2,12 +2,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from tercet.check.examples import READ_ONLY, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory, Parameter, fault_of
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Parameter, Scope, Tool, fault_of
 from tercet.check.tokens import compact_json
 from tercet.check.words import listed
-from tercet.protocol.errors import clip
-from tercet.protocol.wire import as_dict, as_list
+from tercet.protocol import as_dict, as_list, clip
 
 JSON_TYPES: dict[type[Any], set[str]] = {
     bool: {"boolean"},
@@ -21,8 +20,8 @@ JSON_TYPES: dict[type[Any], set[str]] = {
 OPEN_ENDS = {"allOf", "anyOf", "oneOf", "$ref", "patternProperties"}
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for one in scope.tools:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
         if one.schema_fault:
             yield Fault(
                 one, f"Input: {one.schema_fault}", "Make `inputSchema` a valid, self-contained JSON Schema."
@@ -37,7 +36,7 @@ def find(scope: Scope) -> Iterator[Fault]:
             yield Fault(one, f"Output: {fault}", "Make `outputSchema` a valid, self-contained JSON Schema.")
 
 
-def _contradictions(one: Tool) -> Iterator[Fault]:
+def _contradictions(one: CheckedTool) -> Iterator[Fault]:
     defined = as_dict(one.schema.get("properties"))
     undefined = [name for name in as_list(one.schema.get("required")) if name not in defined]
     if undefined and OPEN_ENDS.isdisjoint(one.schema):

@@ -2,9 +2,9 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import ADDITIVE, DESTRUCTIVE, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory, Parameter
 from tercet.check.remedies import Split
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Parameter, Scope, Tool
 from tercet.check.words import (
     DESTROYS,
     FILLERS,
@@ -43,14 +43,14 @@ _BULLET = re.compile(rf"""^[ \t]*[-*][ \t]*["'`]?({_VALUE})["'`]?[ \t]*[:-]""", 
 _SERIES = re.compile(rf"\b{_VALUE}(?:(?:,? or |,? and |, ?| ?[|/] ?){_VALUE})+")
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for one in scope.tools:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
         faults = (_fault(one, parameter) for parameter in one.parameters if _may_select(one, parameter))
         if fault := next(filter(None, faults), None):
             yield fault
 
 
-def _may_select(one: Tool, parameter: Parameter) -> bool:
+def _may_select(one: CheckedTool, parameter: Parameter) -> bool:
     name = words(parameter.name)
     if not name or not (
         name[-1] in POSSIBLE_SELECTORS or _says_it_selects(one, parameter, name[0], name[-1])
@@ -69,7 +69,7 @@ def _may_select(one: Tool, parameter: Parameter) -> bool:
     return not filters and parameter.types <= {"string", "null"} and one.verb not in SPECIFIC
 
 
-def _says_it_selects(one: Tool, parameter: Parameter, *name: str) -> bool:
+def _says_it_selects(one: CheckedTool, parameter: Parameter, *name: str) -> bool:
     """By its name; or, where the tool's own name has no verb to go by, by a description."""
     if SELECTORS.intersection(name):
         return True
@@ -78,7 +78,7 @@ def _says_it_selects(one: Tool, parameter: Parameter, *name: str) -> bool:
     return bool(said) and parameter.required and one.verb in RUNS | {""}
 
 
-def _fault(one: Tool, parameter: Parameter) -> Fault | None:
+def _fault(one: CheckedTool, parameter: Parameter) -> Fault | None:
     declared = [choice for choice in parameter.choices if isinstance(choice, str)]
     named_so = _says_it_selects(one, parameter, parameter.name.lower())
     actions = declared or _described_actions(parameter.description, _prose(one, parameter, named_so))
@@ -106,7 +106,7 @@ def _fault(one: Tool, parameter: Parameter) -> Fault | None:
     )
 
 
-def _prose(one: Tool, parameter: Parameter, named_so: bool) -> str:
+def _prose(one: CheckedTool, parameter: Parameter, named_so: bool) -> str:
     """The part of the tool's description that may list this parameter's values."""
     if named_so:
         return one.description
@@ -115,7 +115,7 @@ def _prose(one: Tool, parameter: Parameter, named_so: bool) -> str:
     return one.description[intro.end() :] if intro and not is_shell else ""
 
 
-def _name(one: Tool, action: str) -> str:
+def _name(one: CheckedTool, action: str) -> str:
     """`close_tickets` for `manage_tickets` and "close", or a longer name where that one is taken."""
     dropped = CATCH_ALLS if CATCH_ALLS.intersection(one.words) else {one.verb}
     noun = [word for word in one.words if word not in dropped and stem(word) not in stems(action)]
@@ -126,7 +126,7 @@ def _name(one: Tool, action: str) -> str:
     return "_".join(one.words + words(action)) if name in one.server.tool_names else name
 
 
-def _unlisted(one: Tool, parameter: Parameter) -> Fault:
+def _unlisted(one: CheckedTool, parameter: Parameter) -> Fault:
     return Fault(
         one,
         f"Picks its operation by the free text in `{parameter.name}`, so the model must guess what it can "

@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
 from tercet.check.examples import DESTRUCTIVE, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.remedies import Annotate
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Scope, Tool
 
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for one in scope.tools:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
         given = {hint for hint in HINTS if one.hints.get(hint) is not None}
         if one.effect == "destroys" and "destructiveHint" not in given and not one.marked_read_only:
             yield Fault(
@@ -28,7 +28,7 @@ def find(scope: Scope) -> Iterator[Fault]:
             yield _unannotated(one)
 
 
-def _unannotated(one: Tool) -> Fault:
+def _unannotated(one: CheckedTool) -> Fault:
     message = "Has no hints, so hosts cannot tell what a call risks."
     if one.effect == "writes":
         return Fault(one, message, "Set `destructiveHint`: false if it only adds, true if it overwrites.")

@@ -3,21 +3,21 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 from tercet.check.examples import READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedItem, CheckedServer, Inventory
 from tercet.check.remedies import Rename
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Item, Scope, Subject
 from tercet.check.tokens import compact_json
 from tercet.check.words import listed
 
 SYNONYMS = {"fetch": "get", "retrieve": "get", "remove": "delete", "find": "search"}
-T = TypeVar("T", bound=Item)
+T = TypeVar("T", bound=CheckedItem)
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for server in scope.servers:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for server in inventory.servers:
         yield from _within(server)
         yield from _copies(server)
-    for group in _groups(scope.tools, lambda one: one.name):
+    for group in _groups(inventory.tools, lambda one: one.name):
         servers = list(dict.fromkeys(one.server.name for one in group))
         if len(servers) > 1:
             message = (
@@ -28,7 +28,7 @@ def find(scope: Scope) -> Iterator[Fault]:
                 yield Fault(one, message, f"Rename it `{name}`.", remedy=Rename(name), severity="warning")
 
 
-def _within(server: Subject) -> Iterator[Fault]:
+def _within(server: CheckedServer) -> Iterator[Fault]:
     for items in (server.tools, server.prompts, server.resources):
         for group in _groups(items, lambda item: (item.target, "uriTemplate" in item.raw)):
             yield Fault(
@@ -45,13 +45,13 @@ def _within(server: Subject) -> Iterator[Fault]:
                 )
 
 
-def _meaning(one: Item) -> tuple[str, ...]:
+def _meaning(one: CheckedItem) -> tuple[str, ...]:
     """`get_user`, `fetchUser` and `get_user2` give the model the same to go by."""
     name = one.words[:-1] if one.words[-1:] == ["2"] else one.words
     return tuple(SYNONYMS.get(word, word) for word in name)
 
 
-def _copies(server: Subject) -> Iterator[Fault]:
+def _copies(server: CheckedServer) -> Iterator[Fault]:
     described = (one for one in server.tools if one.description)
     for first, *others in _groups(described, lambda one: (one.description, compact_json(one.schema))):
         for one in others:

@@ -2,19 +2,20 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from tercet.check.examples import READ_ONLY, TEXT, Example, tool
+from tercet.check.inventory import Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Scope
 from tercet.check.words import listed
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    if scope.budget is None or (excess := scope.tokens - scope.budget) <= 0:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    if inventory.budget is None or (excess := inventory.tokens - inventory.budget) <= 0:
         return
-    heaviest = sorted(scope.tools, key=lambda one: -one.tokens)
+    heaviest = sorted(inventory.tools, key=lambda one: -one.tokens)
     enough = 1 + sum(total < excess for total in accumulate(one.tokens for one in heaviest))
     yield Fault(
-        max(scope.servers, key=lambda server: sum(one.tokens for one in server.tools)),
-        f"The tools cost {scope.tokens:,} tokens in all, {excess:,} over the budget of {scope.budget:,}.",
+        max(inventory.servers, key=lambda server: sum(one.tokens for one in server.tools)),
+        f"The tools cost {inventory.tokens:,} tokens in all, {excess:,} over the budget of "
+        f"{inventory.budget:,}.",
         f"Trim or hide {listed(one.name for one in heaviest[:enough])}, or serve them with `tercet gateway "
         "--defer`.",
     )

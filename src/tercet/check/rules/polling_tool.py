@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import READ_ONLY, Example, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Scope, Tool
 from tercet.check.words import words
 
 _NEWS = r"(?:updates?|changes?|messages?|events?|notifications?|(?:e?mails?)|alerts?)"
@@ -46,8 +46,8 @@ _LOOKS_FOR_NEWS = re.compile(
 _DENIAL = re.compile(r"\b(?:not|never|don't|no need|instead of|without|avoid)\b[^.]*$", re.I)
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for one in filter(_polls, scope.tools):
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in filter(_polls, inventory.tools):
         topic = [word for word in one.subject if word not in ("poll", "has", "changed")]
         yield Fault(
             one,
@@ -58,7 +58,7 @@ def find(scope: Scope) -> Iterator[Fault]:
         )
 
 
-def _polls(one: Tool) -> bool:
+def _polls(one: CheckedTool) -> bool:
     if one.effect in ("writes", "destroys"):
         return False
     named_so = ("poll" in one.words[:-1] and not one.verb) or _NAME.search(" ".join(one.words))
@@ -72,7 +72,7 @@ def _polls(one: Tool) -> bool:
     return any(_asks_for_polling(sentence, one) for sentence in sentences)
 
 
-def _asks_for_polling(sentence: str, one: Tool) -> bool:
+def _asks_for_polling(sentence: str, one: CheckedTool) -> bool:
     match = _ASKS_FOR_POLLING.search(sentence)
     if not match or _ITERATES.search(sentence[match.start() :]):
         return False

@@ -2,10 +2,10 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import READ_ONLY, Example, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.remedies import ToResource
 from tercet.check.rule import Fault, Rule
 from tercet.check.rules.instruction_tool import gives_instructions
-from tercet.check.subjects import Scope, Tool
 from tercet.check.words import SEARCHES, STOP_WORDS, first_sentence, stem, stems, vocabulary, words
 
 DOCUMENTS = vocabulary(
@@ -73,8 +73,8 @@ _IS_A_TABLE = re.compile(
 )
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for one in scope.tools:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
         if not _is_reference(one) or _mirrors_a_resource(one) or gives_instructions(one):
             continue
         answers = _answers(one)
@@ -91,7 +91,7 @@ def find(scope: Scope) -> Iterator[Fault]:
         )
 
 
-def _is_reference(one: Tool) -> bool:
+def _is_reference(one: CheckedTool) -> bool:
     if not one.only_reads or one.verb in SEARCHES | {"check", "validate", "verify"} or _takes_a_question(one):
         return False
     if _SAYS_STATIC.search(first_sentence(one.description) if one.parameters else one.description):
@@ -112,7 +112,7 @@ def _is_reference(one: Tool) -> bool:
     return _names_reference(one, live=False) or _describes_reference(one) or _describes_a_table(one)
 
 
-def _names_reference(one: Tool, *, live: bool) -> bool:
+def _names_reference(one: CheckedTool, *, live: bool) -> bool:
     *before, head = one.subject
     tabled = bool(before) and head in TABLES
     if tabled or (before and head in ("info", "data", "text")):
@@ -128,7 +128,7 @@ def _names_reference(one: Tool, *, live: bool) -> bool:
     return len(one.parameters) <= 1 and bool(fixed or whole_set or single)
 
 
-def _describes_reference(one: Tool) -> bool:
+def _describes_reference(one: CheckedTool) -> bool:
     returned = not one.parameters and _RETURNED.match(first_sentence(one.description))
     noun = words(returned[1]) if returned else []
     return bool(noun) and bool(
@@ -136,7 +136,7 @@ def _describes_reference(one: Tool) -> bool:
     )
 
 
-def _describes_a_table(one: Tool) -> bool:
+def _describes_a_table(one: CheckedTool) -> bool:
     """No noun need be known: it reads like a table, of things that no other tool keeps or looks up."""
     sentence = first_sentence(one.description)
     if len(one.parameters) > 1 or STATEFUL.intersection(stems(sentence)):
@@ -144,7 +144,7 @@ def _describes_a_table(one: Tool) -> bool:
     return bool(_IS_A_TABLE.search(sentence)) and one.server.mentions[stem(one.subject[-1])] == 1
 
 
-def _takes_a_question(one: Tool) -> bool:
+def _takes_a_question(one: CheckedTool) -> bool:
     """Whether the answer depends on more than a choice among fixed values."""
     return any(
         not parameter.choices
@@ -153,11 +153,11 @@ def _takes_a_question(one: Tool) -> bool:
     )
 
 
-def _mirrors_a_resource(one: Tool) -> bool:
+def _mirrors_a_resource(one: CheckedTool) -> bool:
     return bool(one.nouns) and any(one.nouns <= each for each in one.server.resource_words)
 
 
-def _answers(one: Tool) -> list[object]:
+def _answers(one: CheckedTool) -> list[object]:
     seen = one.server.observed.get(one.name)
     results = seen.results if seen else ()
     return [
@@ -165,11 +165,11 @@ def _answers(one: Tool) -> list[object]:
     ]
 
 
-def _fits_a_template(one: Tool) -> bool:
+def _fits_a_template(one: CheckedTool) -> bool:
     return all(each.name.isidentifier() and each.name.isascii() for each in one.parameters)
 
 
-def _uri(one: Tool) -> str:
+def _uri(one: CheckedTool) -> str:
     path = "".join(f"/{{{parameter.name}}}" for parameter in one.parameters if parameter.required)
     optional = ",".join(parameter.name for parameter in one.parameters if not parameter.required)
     query = f"{{?{optional}}}" if optional else ""

@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import ADDITIVE, TEXT, tool, tools
+from tercet.check.inventory import CheckedItem, Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Item, Scope
 from tercet.check.words import (
     FILLERS,
     READS,
@@ -24,8 +24,8 @@ REVISIONS = vocabulary("v old final enhanced improved robust better fixed legacy
 _PORTABLE = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for server in scope.servers:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for server in inventory.servers:
         for one in server.tools:
             if not _PORTABLE.fullmatch(one.name):
                 message = (
@@ -47,7 +47,7 @@ def find(scope: Scope) -> Iterator[Fault]:
                 )
 
 
-def _is_generic(item: Item) -> bool:
+def _is_generic(item: CheckedItem) -> bool:
     name = [stem(word) for word in item.words if not word.isdigit()]
     if not name or not item.name.isascii():
         return False
@@ -58,7 +58,7 @@ def _is_generic(item: Item) -> bool:
     return PLACEHOLDERS.issuperset(name) or (len(name) == 1 and (name[0] in BARE or len(name[0]) == 1))
 
 
-def _is_contracted(item: Item) -> bool:
+def _is_contracted(item: CheckedItem) -> bool:
     """Two words have lost their vowels. An acronym, such as `pdf`, would be in the description too."""
     said = words(first_sentence(item.description))
     short = [word for word in item.words if len(word) > 2 and is_vowelless(word) and word not in said]
@@ -66,7 +66,7 @@ def _is_contracted(item: Item) -> bool:
     return len(short) >= 2 and any(stem(word) in skeletons for word in short)
 
 
-def _is_revision(item: Item) -> bool:
+def _is_revision(item: CheckedItem) -> bool:
     name = item.words[:-1] if item.words[-2:-1] == ["v"] and item.words[-1].isdigit() else item.words
     if len(name) < 3 or name[-1] not in REVISIONS or name[-2] in ("is", "as", "mark"):
         return False

@@ -2,8 +2,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tercet.check.examples import READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.subjects import Scope, Tool
 from tercet.check.words import FILLERS, READS, RUNS, STOP_WORDS, listed, stem, stems, vocabulary
 
 EMPTY_NOUNS = FILLERS | vocabulary("data tool function helper utility various general generic")
@@ -21,8 +21,8 @@ SAY_NOTHING = (
 FIX = "Say what it does, when to use it, and what comes back."
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for server in scope.servers:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for server in inventory.servers:
         clear = []
         for one in server.tools:
             if message := _vagueness(one):
@@ -32,7 +32,7 @@ def find(scope: Scope) -> Iterator[Fault]:
         yield from _twins(clear)
 
 
-def _vagueness(one: Tool) -> str:
+def _vagueness(one: CheckedTool) -> str:
     if not one.description:
         return "Has no description, so the model has only the name to go by."
     said = stems(one.description[:200])
@@ -50,7 +50,7 @@ def _vagueness(one: Tool) -> str:
     return ""
 
 
-def _twins(clear: list[Tool]) -> Iterator[Fault]:
+def _twins(clear: list[CheckedTool]) -> Iterator[Fault]:
     alike = defaultdict(list)
     for one in clear:
         alike[one.description].append(one)

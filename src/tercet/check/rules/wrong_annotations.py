@@ -2,10 +2,10 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import DESTRUCTIVE, READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.remedies import Annotate
 from tercet.check.rule import Fault, Rule
 from tercet.check.rules.missing_annotations import HINTS
-from tercet.check.subjects import Scope, Tool
 from tercet.check.words import (
     COMPUTED,
     DESTROYS,
@@ -39,14 +39,14 @@ _RUNS_CHANGES = re.compile(
 _IRREVERSIBLE = re.compile(r"\bpermanently (?:delet|remov|eras)|\bcannot be undone|\birreversibl", re.I)
 
 
-def find(scope: Scope) -> Iterator[Fault]:
-    for one in scope.tools:
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
         yield from _malformed(one)
         if fault := _falsely_safe(one) or _falsely_risky(one):
             yield fault
 
 
-def _malformed(one: Tool) -> Iterator[Fault]:
+def _malformed(one: CheckedTool) -> Iterator[Fault]:
     for key, value in one.hints.items():
         meant = SPELLINGS.get(re.sub(r"[_-]", "", key).lower())
         if meant and meant not in one.hints:
@@ -55,7 +55,7 @@ def _malformed(one: Tool) -> Iterator[Fault]:
             yield Fault(one, f"`{key}` is not a boolean.", "Write true or false, without quotes.")
 
 
-def _falsely_safe(one: Tool) -> Fault | None:
+def _falsely_safe(one: CheckedTool) -> Fault | None:
     if one.marked_read_only and one.hints.get("destructiveHint") is True:
         message = "Is marked both read-only and destructive."
         return Fault(one, message, "Keep the one that is true.", remedy=Annotate({"readOnlyHint": False}))
@@ -74,7 +74,7 @@ def _falsely_safe(one: Tool) -> Fault | None:
     return None
 
 
-def _falsely_risky(one: Tool) -> Fault | None:
+def _falsely_risky(one: CheckedTool) -> Fault | None:
     if one.marked_read_only or one.hints.get("destructiveHint") is not True:
         return None
     both_read = effect_of(one.verb) == effect_of(one.described_verb) == "reads"
@@ -87,7 +87,7 @@ def _falsely_risky(one: Tool) -> Fault | None:
     return Fault(one, message, "Set `readOnlyHint: true` if it changes nothing.", severity="warning")
 
 
-def _changing_verb(one: Tool) -> str:
+def _changing_verb(one: CheckedTool) -> str:
     """The verb by which the tool owns up to a change, or ""."""
     named, described = one.verb, one.described_verb
     if _changes_nothing(one):
@@ -107,7 +107,7 @@ def _changing_verb(one: Tool) -> str:
     return named if firm and one.subject and named != one.words[-1] else ""
 
 
-def _changes_nothing(one: Tool) -> bool:
+def _changes_nothing(one: CheckedTool) -> bool:
     if one.described_verb in DESTROYS and "permanently" in stems(first_sentence(one.description)):
         return False
     said = {*map(stem, one.words), *one.opening[:6]}
@@ -116,7 +116,7 @@ def _changes_nothing(one: Tool) -> bool:
     return computes or bool(rehearses or _HARMLESS.search(one.description))
 
 
-def _erases(one: Tool) -> bool:
+def _erases(one: CheckedTool) -> bool:
     recoverable = re.search(
         r"\b(?:soft|trash|restor|undo\b|recover|drag)", f"{one.name} {one.description}", re.I
     )
@@ -127,7 +127,7 @@ def _erases(one: Tool) -> bool:
     )
 
 
-def _accumulates(one: Tool) -> bool:
+def _accumulates(one: CheckedTool) -> bool:
     guarded = "idempoten" in f"{one.description} {[each.name for each in one.parameters]}".lower()
     return one.verb in ("send", "append", "pay") and one.effect == "writes" and not guarded
 

@@ -75,10 +75,10 @@ class Parameter:
 
 
 @dataclass(eq=False)
-class Item:
+class CheckedItem:
     """A tool, resource or prompt."""
 
-    server: "Subject" = field(repr=False)
+    server: "CheckedServer" = field(repr=False)
     raw: Json
 
     @property
@@ -118,13 +118,13 @@ class Item:
         return first if first in VERBS and not is_noun else ""
 
 
-class Resource(Item):
+class CheckedResource(CheckedItem):
     @property
     def target(self) -> str:
         return as_string(self.raw.get("uri") or self.raw.get("uriTemplate"))
 
 
-class Tool(Item):
+class CheckedTool(CheckedItem):
     @property
     def schema(self) -> Json:
         return as_dict(self.raw.get("inputSchema"))
@@ -197,7 +197,7 @@ class Tool(Item):
         )
 
 
-class Subject:
+class CheckedServer:
     """One server under review."""
 
     def __init__(self, name: str, catalog: Mapping[str, Any], observed: Mapping[str, Observation]) -> None:
@@ -207,16 +207,16 @@ class Subject:
         self.name = name
         self.observed = observed
         self.instructions = as_string(catalog.get("instructions"))
-        self.tools = [Tool(self, raw) for raw in entries("tools")]
-        self.resources = [Resource(self, raw) for raw in entries("resources", "resourceTemplates")]
-        self.prompts = [Item(self, raw) for raw in entries("prompts")]
+        self.tools = [CheckedTool(self, raw) for raw in entries("tools")]
+        self.resources = [CheckedResource(self, raw) for raw in entries("resources", "resourceTemplates")]
+        self.prompts = [CheckedItem(self, raw) for raw in entries("prompts")]
 
     @property
     def target(self) -> str:
         return self.name
 
     @property
-    def server(self) -> "Subject":
+    def server(self) -> "CheckedServer":
         return self
 
     @cached_property
@@ -251,23 +251,23 @@ class Subject:
 
 
 @dataclass
-class Scope:
+class Inventory:
     """All that one review looks at."""
 
-    servers: list[Subject]
+    servers: list[CheckedServer]
     budget: int | None = None
-    baseline: "Scope | None" = None
+    baseline: "Inventory | None" = None
 
     @cached_property
-    def tools(self) -> list[Tool]:
+    def tools(self) -> list[CheckedTool]:
         return [tool for server in self.servers for tool in server.tools]
 
     @property
-    def resources(self) -> list[Resource]:
+    def resources(self) -> list[CheckedResource]:
         return [resource for server in self.servers for resource in server.resources]
 
     @property
-    def prompts(self) -> list[Item]:
+    def prompts(self) -> list[CheckedItem]:
         return [prompt for server in self.servers for prompt in server.prompts]
 
     @property
