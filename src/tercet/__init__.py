@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tercet.auth.provider_tokens import provider_token as provider_token
     from tercet.client import Client as Client
     from tercet.client import ClientError as ClientError
     from tercet.core.completion import Completion as Completion
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 else:
     # A name loads when it is first used, so that each program pays only for what it needs.
     _MODULES = {
+        "auth.provider_tokens": "provider_token",
         "client": "Client ClientError",
         "core.completion": "Completion CompletionArgument CompletionContext CompletionRef",
         "core.context": "Context",
