@@ -9,6 +9,7 @@ from pydantic_core import PydanticSerializationError, SchemaSerializer, SchemaVa
 
 from tercet.schema import hints, wording
 from tercet.schema.arguments import nearest_errors
+from tercet.schema.arrays import with_natives
 from tercet.schema.encoding import KEEP_NAN, NON_FINITE, bad_result, plain, text_of
 from tercet.schema.generate import Core, NoSchema, any_part, rebuild, schemas_of
 from tercet.schema.strict import strict_validator
@@ -33,8 +34,8 @@ class Declared:
         """The value in JSON's types, and as text."""
         try:
             data = self._serializer.to_python(value, mode="json", by_alias=True, warnings="error")
-        except (PydanticSerializationError, UnicodeError):
-            value = self._converted(value)
+        except (PydanticSerializationError, TypeError, UnicodeError):
+            value = self._converted(with_natives(value))
             data = plain(value, self._serializer)
         return data, text_of(data, value if self._is_open else None, self._serializer)
 

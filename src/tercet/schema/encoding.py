@@ -8,10 +8,11 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
-from pydantic_core import SchemaSerializer, core_schema
+from pydantic_core import PydanticSerializationError, SchemaSerializer, core_schema
 
 from tercet.protocol.errors import ToolError
 from tercet.protocol.wire import decode, encode
+from tercet.schema.arrays import native, with_natives
 from tercet.schema.walk import Path
 from tercet.schema.wording import place
 
@@ -34,6 +35,8 @@ def plain(value: Any, serializer: SchemaSerializer = ANYTHING) -> Any:
     def mark(item: Any) -> Any:
         if isinstance(item, KeysView | ValuesView | range):
             return list(item)
+        if type(converted := native(item)) is not type(item):
+            return converted
         unknown.append(type(item).__name__)
         return _UNKNOWN
 
@@ -45,6 +48,10 @@ def plain(value: Any, serializer: SchemaSerializer = ANYTHING) -> Any:
     except UnicodeDecodeError:
         path = _find(_unconverted(value, serializer), _is_binary) or ()
         raise bad_result(path, "holds bytes that are not text; encode them, or return them alone") from None
+    except (TypeError, PydanticSerializationError):  # pandas' missing time passes for a datetime.
+        data = serializer.to_python(
+            with_natives(value), mode="json", by_alias=True, warnings=False, fallback=mark
+        )
     if unknown:
         path = _find(data, lambda item: item == _UNKNOWN) or ()
         raise bad_result(path, f"is of type {unknown[0]}, which has no JSON form")

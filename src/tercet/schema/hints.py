@@ -39,15 +39,24 @@ def evaluate(annotation: Any, function: Callable[..., Any], fallback: dict[str, 
 
 def members(annotation: Any) -> list[Any]:
     """The types in a union, or the one type; without `Annotated` or aliases."""
-    if get_origin(annotation) is Annotated:
-        return members(get_args(annotation)[0])
-    if type(annotation).__name__ == "TypeAliasType":
-        return members(annotation.__value__)
-    if isinstance(annotation, NewType):
-        return members(annotation.__supertype__)
-    if get_origin(annotation) in (Union, UnionType):
-        return [each for option in get_args(annotation) for each in members(option)]
+    if inner := unwrapped(annotation):
+        return [each for option in inner for each in members(option)]
     return [type(None) if annotation is None else annotation]
+
+
+def unwrapped(annotation: Any) -> tuple[Any, ...]:
+    """What stands directly inside an `Annotated`, an alias or a union."""
+    if get_origin(annotation) is Annotated:
+        return get_args(annotation)[:1]
+    if type(annotation).__name__ == "TypeAliasType":
+        return (annotation.__value__,)
+    if isinstance(annotation, NewType):
+        return (annotation.__supertype__,)
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else ()
+
+
+def package_of(kind: Any) -> str:
+    return str(getattr(kind, "__module__", "")).partition(".")[0]
 
 
 def is_subclass(annotation: Any, of: type | tuple[type, ...]) -> bool:

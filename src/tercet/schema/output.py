@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from tercet.protocol.content import Content, EmbeddedResource, EncodedResult, ToolResult, block
 from tercet.protocol.wire import Json, encode
-from tercet.schema import hints, portable
+from tercet.schema import arrays, hints, portable
 from tercet.schema.declared import Declared
 from tercet.schema.encoding import bad_result, plain, text_of
 from tercet.schema.validation import Validator
@@ -61,7 +61,9 @@ class Output:
             self._unstructured = tuple(options)
         elif any(hints.is_subclass(kind, (ToolResult, *_BLOCKS)) for kind in _types_in(annotation)):
             self._block_types = (str, *_BLOCKS)
-        elif not any(option in _UNDECLARED for option in options):
+        elif not any(
+            option in _UNDECLARED or hints.package_of(option) in arrays.PACKAGES for option in options
+        ):
             self._declared = Declared(annotation)
             self.schema = self._rooted(portable.for_output(self._declared.schema))
             self.schema.setdefault("properties", {})
@@ -159,7 +161,7 @@ def _refuse_foreign(kinds: Iterable[Any]) -> None:
     """Another library's content would pass for data, and its error result for a success."""
     for kind in kinds:
         name = getattr(kind, "__name__", "")
-        if name in _OURS and kind.__module__.partition(".")[0] in ("mcp", "mcp_types", "fastmcp"):
+        if name in _OURS and hints.package_of(kind) in ("mcp", "mcp_types", "fastmcp"):
             raise TypeError(f"{name} is another library's type. Return {_OURS[name]} instead.")
 
 

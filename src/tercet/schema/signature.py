@@ -12,9 +12,11 @@ from pydantic_core import SchemaError
 from typing_extensions import TypedDict
 
 from tercet.protocol.wire import Json
-from tercet.schema import docstrings, hints, portable, wording
+from tercet.schema import docstrings, portable, wording
 from tercet.schema.arguments import SchemaArguments, TypedArguments
-from tercet.schema.generate import NoSchema, schemas_of
+from tercet.schema.generate import NoSchema, any_part, schemas_of
+from tercet.schema.markers import NESTED_MARKER, Marker, replacement_for
+from tercet.schema.parameters import Parameters, check_kind
 
 _USABLE = "Use JSON types, an Enum, a dataclass, a TypedDict or a pydantic model"
 
@@ -24,7 +26,7 @@ class Spread:
 
 
 class Signature:
-    """Reads a function once. A parameter of type `injected` is the framework's to fill, not the caller's."""
+    """Reads a function once. The server fills the parameter of type `injected`, and those in `markers`."""
 
     def __init__(
         self,
@@ -34,33 +36,26 @@ class Signature:
         ignore: Collection[str] = (),
         input_schema: Json | None = None,
     ) -> None:
+        if isinstance(fn, classmethod):
+            fn = fn.__func__  # To be refused as the method that it is.
         if not callable(fn):
             raise TypeError(f"Expected a function, not {type(fn).__name__}.")
-        layers = list(hints.layers(fn))
-        self._function = layers[-1]
-        self._fallback = {injected.__name__: injected}  # It may be imported for type checkers only.
-        self.description, notes = docstrings.split(_docstring(layers))
-
-        signature = inspect.signature(fn)
-        self.returns = self._evaluated(signature.return_annotation, "its result")
-        # What a partial has bound is its author's choice, and no caller may see or replace it.
-        bound = {key for layer in layers if isinstance(layer, functools.partial) for key in layer.keywords}
-        parameters = {
-            name: each.replace(annotation=self._evaluated(each.annotation, f"parameter {name!r}"))
-            for name, each in signature.parameters.items()
-            if name not in bound
-        }
-        self._check_kinds(parameters, open_ended=input_schema is not None)
-        self.injected = self._take_injected(parameters, injected)
+        read = Parameters(fn, injected)
+        self.injected, self.markers, self.dependencies = read.injected, read.markers, read.dependencies
+        self.description, notes = docstrings.split(_docstring(read.layers))
+        self.returns = read.evaluated(read.signature.return_annotation, "its result")
+        parameters = read.given
+        for each in parameters.values():
+            check_kind(each, open_ended=input_schema is not None)
 
         self.schema: Json
         self._parse: Callable[[Json], Json]
         if input_schema is None:
             self._derive(parameters, notes)
         else:
-            own = inspect.signature(self._function).parameters.values()
-            taken = {each.name for each in own if each.kind is each.POSITIONAL_OR_KEYWORD} | bound
-            self._adopt(input_schema, parameters, {*taken, self.injected} - parameters.keys())
+            own = inspect.signature(read.layers[-1]).parameters.values()
+            taken = {each.name for each in own if each.kind is each.POSITIONAL_OR_KEYWORD} | read.bound
+            self._adopt(input_schema, parameters, {*taken, *self.markers, self.injected} - parameters.keys())
         self._ignored = frozenset(ignore).difference(self.schema["properties"])
 
     def bind(self, arguments: Json) -> dict[str, Any]:
@@ -68,36 +63,6 @@ class Signature:
         if self._ignored and not self._ignored.isdisjoint(arguments):
             arguments = {key: value for key, value in arguments.items() if key not in self._ignored}
         return self._parse(arguments)
-
-    def _evaluated(self, annotation: Any, subject: str) -> Any:
-        if annotation is None:
-            return None
-        try:
-            return hints.evaluate(annotation, self._function, self._fallback)
-        except Exception as error:
-            raise TypeError(
-                f"the annotation of {subject} cannot be resolved: {error}. "
-                "Define or import its types at module level, outside `if TYPE_CHECKING`."
-            ) from error
-
-    def _check_kinds(self, parameters: dict[str, Parameter], *, open_ended: bool) -> None:
-        for name, each in parameters.items():
-            if each.kind is each.VAR_POSITIONAL:
-                raise TypeError(f"arguments come by name, so *{name} gets none. Take a list instead.")
-            if each.kind is each.POSITIONAL_ONLY:
-                raise TypeError(f"arguments come by name, so {name!r} gets none. Remove the `/`.")
-            if each.kind is each.VAR_KEYWORD and not open_ended:
-                raise TypeError(f"**{name} has no schema. Name the parameters, or give input_schema=.")
-
-    def _take_injected(self, parameters: dict[str, Parameter], injected: type) -> str | None:
-        names = [
-            name
-            for name, each in parameters.items()
-            if any(hints.is_subclass(option, injected) for option in hints.members(each.annotation))
-        ]
-        if len(names) > 1:
-            raise TypeError(f"{names[0]!r} and {names[1]!r} are both a {injected.__name__}. Keep one.")
-        return parameters.pop(names[0]).name if names else None
 
     def _derive(self, parameters: dict[str, Parameter], notes: dict[str, str]) -> None:
         spread = next((name for name, each in parameters.items() if _is_spread(each.annotation)), None)
@@ -110,6 +75,8 @@ class Signature:
             parse = TypedArguments(core, schema).parse
         except (NoSchema, SchemaError) as error:
             raise self._culprit(fields, error) from error
+        if (spread or "$defs" in schema) and any_part(core, _has_marker_as_default):
+            raise TypeError(f"a field's default cannot be filled: {NESTED_MARKER}.")
         published = portable.for_input(schema)
         if spread and "properties" not in published:
             raise TypeError(f"only a model, a dataclass or a TypedDict can be spread; {spread!r} is none.")
@@ -123,6 +90,8 @@ class Signature:
             try:
                 TypedArguments(*schemas_of(_record({name: annotation}), "validation"))
             except NoSchema as own:
+                if NESTED_MARKER in str(own):
+                    return TypeError(f"parameter {name!r} cannot be filled: {NESTED_MARKER}.")
                 return TypeError(f"parameter {name!r} has no schema: {own}. {_USABLE}.")
             except SchemaError as own:
                 return TypeError(f"parameter {name!r} has a constraint that cannot be used: {own}")
@@ -170,6 +139,11 @@ def _docstring(layers: list[Any]) -> str | None:
     ]
     written.sort(key=lambda layer: not (inspect.isroutine(layer) or hasattr(layer, "__name__")))
     return next((layer.__doc__ for layer in written if layer.__doc__), None)
+
+
+def _has_marker_as_default(node: Json) -> bool:
+    default = node.get("default")
+    return isinstance(default, Marker) or replacement_for(default) is not None
 
 
 def _is_spread(annotation: Any) -> bool:
