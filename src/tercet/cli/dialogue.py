@@ -11,7 +11,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from tercet.cli.terminal import safe, show
-from tercet.client import Question, View, arguments
+from tercet.client import Question, arguments
+from tercet.client.results import LogEntry, ProgressUpdate
 from tercet.protocol.errors import BadArguments
 from tercet.protocol.wire import Json
 
@@ -41,12 +42,12 @@ class Dialogue:
         capabilities: Json = {"elicitation": {"form": {}, "url": {}}}
         return {"on_log": self.on_log, "on_question": self.on_question, "capabilities": capabilities}
 
-    def on_log(self, entry: View) -> None:
+    def on_log(self, entry: LogEntry) -> None:
         data = entry.get("data")
         text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
         show(f"{entry.get('level')}: {text}", error=True)
 
-    def on_progress(self, update: View) -> None:
+    def on_progress(self, update: ProgressUpdate) -> None:
         done, total = (
             each if isinstance(each, int | float) else None for each in (update.get("progress"), update.total)
         )

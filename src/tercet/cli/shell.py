@@ -17,8 +17,9 @@ from tercet.cli import display
 from tercet.cli.dialogue import Dialogue
 from tercet.cli.reach import DEFAULT_REACH, REFUSED, UNUSABLE, Flag, Reach, Words, run
 from tercet.cli.terminal import show, show_json
-from tercet.client import Client, ClientError, View, arguments
+from tercet.client import Client, ClientError, arguments
 from tercet.client.listening import URIS
+from tercet.client.results import ReadResourceResult
 from tercet.client.targets import FORMS, Target
 from tercet.protocol.errors import BadArguments, ProtocolError, nearest
 from tercet.protocol.wire import Json, as_dict
@@ -164,14 +165,14 @@ async def _catalog_or_none(target: Target, options: Json) -> Json | None:
         return None
 
 
-def _show_version(result: View, as_json: bool) -> None:
+def _show_version(result: ReadResourceResult, as_json: bool) -> None:
     if as_json:
         show_json(result, one_line=True)
     else:
         display.resource(result)
 
 
-def _exact(result: View) -> bytes:
+def _exact(result: ReadResourceResult) -> bytes:
     try:
         return b"".join(
             each.text.encode() if each.blob is None else b64decode(each.blob) for each in result.contents

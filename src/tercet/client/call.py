@@ -10,17 +10,18 @@ from math import inf
 from typing import Any
 
 from tercet.client.questions import OnQuestion
-from tercet.client.view import View
+from tercet.client.results import LogEntry, ProgressUpdate
 from tercet.protocol.wire import Json
 
 log = logging.getLogger("tercet.client")
 
-OnEvent = Callable[[View], object]
+OnProgress = Callable[[ProgressUpdate], object]
+OnLog = Callable[[LogEntry], object]
 
 _MAX_BACKLOG = 10_000
 
 
-class Relay:
+class Callback:
     """Hands events to a callback in order, whether it is a `def` or an `async def`."""
 
     __slots__ = ("_backlog", "_callback", "busy")
@@ -60,10 +61,10 @@ def _logged() -> Iterator[None]:
         log.exception("A client callback failed.")
 
 
-class Call:
+class PendingCall:
     # Class attributes, so that an ordinary call pays only for what it sets.
-    on_progress: Relay | None = None
-    on_log: Relay | None = None
+    on_progress: Callback | None = None
+    on_log: Callback | None = None
     on_question: OnQuestion | None = None
     on_notification: Callable[[Json], None] | None = None  # For a subscription.
     caller: Hashable = None
@@ -75,7 +76,7 @@ class Call:
     id = 0
     method = ""
     reply: asyncio.Future[Json]
-    expire: Callable[["Call"], None] | None = None
+    expire: Callable[["PendingCall"], None] | None = None
 
     def __init__(self, timeout: float, capabilities: Json | None = None) -> None:
         self.timeout = self.time_left = timeout

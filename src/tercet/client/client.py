@@ -3,12 +3,23 @@
 from collections.abc import AsyncIterator, Hashable, Iterable
 from contextlib import asynccontextmanager
 from math import inf
-from typing import Any
+from typing import TypedDict, TypeVar, Unpack
 
 from tercet.client import listening, negotiation, paging, rounds
-from tercet.client.call import Call, OnEvent, Relay
+from tercet.client.call import Callback, OnLog, OnProgress, PendingCall
 from tercet.client.listening import Listener
 from tercet.client.questions import ASKING, OnQuestion
+from tercet.client.results import (
+    CallToolResult,
+    CompleteResult,
+    GetPromptResult,
+    ListedPrompt,
+    ListedResource,
+    ListedTemplate,
+    ListedTool,
+    ListResult,
+    ReadResourceResult,
+)
 from tercet.client.session import TIMEOUT, Session
 from tercet.client.view import View
 from tercet.protocol.content import present
@@ -18,8 +29,23 @@ from tercet.protocol.wire import CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, PR
 
 TOOL_TIMEOUT = 600
 
+_Item = TypeVar("_Item", bound=View)
+
 # The client sets these itself. Passed on from another hop, a token could point at someone else's call.
 _OWN_META = frozenset({"progressToken", PROTOCOL_VERSION, CLIENT_INFO, CLIENT_CAPABILITIES, LOG_LEVEL})
+
+
+class RequestOptions(TypedDict, total=False):
+    """The keyword arguments of `Client.request`."""
+
+    timeout: float | None
+    on_progress: OnProgress | None
+    on_question: OnQuestion | None
+    on_log: OnLog | None
+    log_level: str | None
+    capabilities: Json | None
+    caller: Hashable
+    exclusive: bool
 
 
 class Client(Session):
@@ -29,48 +55,61 @@ class Client(Session):
     """
 
     async def call_tool(
-        self, name: str, arguments: Json | None = None, *, meta: Json | None = None, **options: Any
-    ) -> View:
+        self,
+        name: str,
+        arguments: Json | None = None,
+        *,
+        meta: Json | None = None,
+        **options: Unpack[RequestOptions],
+    ) -> CallToolResult:
         """A tool that fails gives a result whose `is_error` is true."""
         params = {"name": name, "arguments": arguments or {}}
-        return View(
+        return CallToolResult(
             await self.request("tools/call", {**params, "_meta": meta} if meta else params, **options)
         )
 
-    async def read_resource(self, uri: str, *, fresh: bool = False, **options: Any) -> View:
+    async def read_resource(
+        self, uri: str, *, fresh: bool = False, **options: Unpack[RequestOptions]
+    ) -> ReadResourceResult:
         """`fresh` asks the server even if an earlier result is still within its `ttlMs`."""
-        return await self._cached("resources/read", "uri", str(uri), fresh, options)
+        return ReadResourceResult(await self._cached("resources/read", "uri", str(uri), fresh, options))
 
-    async def get_prompt(self, name: str, arguments: Json | None = None, **options: Any) -> View:
+    async def get_prompt(
+        self, name: str, arguments: Json | None = None, **options: Unpack[RequestOptions]
+    ) -> GetPromptResult:
         texts = {key: as_text(value) for key, value in (arguments or {}).items() if value is not None}
-        return View(await self.request("prompts/get", {"name": name, "arguments": texts}, **options))
+        return GetPromptResult(
+            await self.request("prompts/get", {"name": name, "arguments": texts}, **options)
+        )
 
-    async def complete(self, ref: Json, argument: Json, context_arguments: Json | None = None) -> View:
+    async def complete(
+        self, ref: Json, argument: Json, context_arguments: Json | None = None
+    ) -> CompleteResult:
         """`ref` is `{"type": "ref/prompt", "name": …}` or `{"type": "ref/resource", "uri": …}`."""
         context = {"arguments": context_arguments} if context_arguments else None
-        return View(
+        return CompleteResult(
             await self.request("completion/complete", present(ref=ref, argument=argument, context=context))
         )
 
-    async def list_tools(self, *, fresh: bool = False) -> list[View]:
-        return await self.list_all("tools/list", fresh=fresh)
+    async def list_tools(self, *, fresh: bool = False) -> list[ListedTool]:
+        return await self._all("tools/list", ListedTool, fresh)
 
-    async def list_resources(self, *, fresh: bool = False) -> list[View]:
-        return await self.list_all("resources/list", fresh=fresh)
+    async def list_resources(self, *, fresh: bool = False) -> list[ListedResource]:
+        return await self._all("resources/list", ListedResource, fresh)
 
-    async def list_resource_templates(self, *, fresh: bool = False) -> list[View]:
-        return await self.list_all("resources/templates/list", fresh=fresh)
+    async def list_resource_templates(self, *, fresh: bool = False) -> list[ListedTemplate]:
+        return await self._all("resources/templates/list", ListedTemplate, fresh)
 
-    async def list_prompts(self, *, fresh: bool = False) -> list[View]:
-        return await self.list_all("prompts/list", fresh=fresh)
+    async def list_prompts(self, *, fresh: bool = False) -> list[ListedPrompt]:
+        return await self._all("prompts/list", ListedPrompt, fresh)
 
     async def list_all(self, method: str, *, fresh: bool = False, limit: int | None = None) -> list[View]:
         """The items of every page of a list, or its first `limit` items."""
-        return await paging.collect(lambda cursor: self.page(method, cursor, fresh=fresh), method, limit)
+        return await self._all(method, View, fresh, limit)
 
-    async def page(self, method: str, cursor: str | None = None, *, fresh: bool = False) -> View:
+    async def page(self, method: str, cursor: str | None = None, *, fresh: bool = False) -> ListResult:
         """One page of a list, such as "resources/list". Its `next_cursor` leads to the next."""
-        return await self._cached(method, "cursor", cursor, fresh, {})
+        return ListResult(await self._cached(method, "cursor", cursor, fresh, {}))
 
     @asynccontextmanager
     async def listen(
@@ -111,9 +150,9 @@ class Client(Session):
         params: Json | None = None,
         *,
         timeout: float | None = None,
-        on_progress: OnEvent | None = None,
+        on_progress: OnProgress | None = None,
         on_question: OnQuestion | None = None,
-        on_log: OnEvent | None = None,
+        on_log: OnLog | None = None,
         log_level: str | None = None,
         capabilities: Json | None = None,
         caller: Hashable = None,
@@ -128,18 +167,22 @@ class Client(Session):
         """
         self._live()
         timeout = timeout or self._timeout
-        call = Call(timeout or (TOOL_TIMEOUT if method == "tools/call" else TIMEOUT), self._capabilities)
+        call = PendingCall(
+            timeout or (TOOL_TIMEOUT if method == "tools/call" else TIMEOUT), self._capabilities
+        )
         call.caller, call.on_question = caller, on_question or self._on_question
         if on_question or capabilities is not None:
             call.capabilities = self._declared(capabilities, call.on_question)
         if on_progress or on_log:
-            call.on_progress, call.on_log = (Relay(each) if each else None for each in (on_progress, on_log))
+            call.on_progress, call.on_log = (
+                Callback(each) if each else None for each in (on_progress, on_log)
+            )
         params = self._with_meta(params or {}, call, log_level)
         try:
             if self.version == STATELESS:
                 result = await self._stateless(method, params, call, open_ended=not timeout)
             else:
-                result = await self._in_turn(method, params, call, exclusive)
+                result = await self._holding_lock(method, params, call, exclusive)
         finally:
             if method == "tools/call":  # Whoever has just changed something expects to read it back.
                 self._cache.clear()
@@ -147,7 +190,7 @@ class Client(Session):
             await call.caught_up()
         return self._checked_page(method, result) if method in paging.LISTS else result
 
-    def _with_meta(self, params: Json, call: Call, log_level: str | None) -> Json:
+    def _with_meta(self, params: Json, call: PendingCall, log_level: str | None) -> Json:
         given = params.get("_meta")
         meta = {key: value for key, value in given.items() if key not in _OWN_META} if given else {}
         if self.version != STATELESS:
@@ -160,39 +203,39 @@ class Client(Session):
             meta[LOG_LEVEL] = log_level or self._log_level or "info"
         return {**params, "_meta": meta}
 
-    async def _stateless(self, method: str, params: Json, call: Call, *, open_ended: bool) -> Json:
+    async def _stateless(self, method: str, params: Json, call: PendingCall, *, open_ended: bool) -> Json:
         connection = self._live()
-        mirrored = connection.mirrored if method == "tools/call" else None
-        marks = mirrored and mirrored.marks(params.get("name"))
+        request_headers = connection.request_headers if method == "tools/call" else None
+        marks = request_headers and request_headers.marks(params.get("name"))
         try:
             result = await connection.exchange(method, params, call)
         except ProtocolError as error:
             # Refused unread for its headers: it may go again if the tool list says which they are.
-            if not mirrored or (error.code, error.status) != (HEADER_MISMATCH, 400):
+            if not request_headers or (error.code, error.status) != (HEADER_MISMATCH, 400):
                 raise
             await self.list_tools(fresh=True)
-            if mirrored.marks(params.get("name")) == marks:
+            if request_headers.marks(params.get("name")) == marks:
                 raise
             result = await connection.exchange(method, params, call)
         if result.get("resultType") == "input_required":
-            result = await rounds.see_through(connection, method, params, call, result)
+            result = await rounds.answer_rounds(connection, method, params, call, result)
             self._cache.generation += 1  # A result that depends on answers must not be kept.
         if result.get("resultType") == "task":
             call.time_left = inf if open_ended else call.time_left
             result = await rounds.follow_task(connection, result, params["_meta"], call)
         return result
 
-    async def _in_turn(self, method: str, params: Json, call: Call, exclusive: bool) -> Json:
-        turns = self._turns
-        if turns is None or method not in ASKING:
+    async def _holding_lock(self, method: str, params: Json, call: PendingCall, exclusive: bool) -> Json:
+        lock = self._asking_lock
+        if lock is None or method not in ASKING:
             return await self._in_session(method, params, call)
-        await turns.enter(exclusive)
+        await lock.acquire(exclusive)
         try:
             return await self._in_session(method, params, call)
         finally:
-            turns.leave(exclusive)
+            lock.release(exclusive)
 
-    async def _in_session(self, method: str, params: Json, call: Call) -> Json:
+    async def _in_session(self, method: str, params: Json, call: PendingCall) -> Json:
         if method != "tools/call" or params.get("name") not in self._task_tools or "task" in params:
             return await self._exchange(method, params, call)
         result = await self._exchange(method, {**params, "task": {}}, call)
@@ -203,8 +246,8 @@ class Client(Session):
     def _checked_page(self, method: str, page: Json) -> Json:
         items = paging.items_of(page, method)
         if method == "tools/list":
-            if self.version == STATELESS and (mirrored := self._live().mirrored):
-                items = mirrored.learn(items)
+            if self.version == STATELESS and (request_headers := self._live().request_headers):
+                items = request_headers.learn(items)
             self._task_tools.difference_update(tool["name"] for tool in items)
             self._task_tools.update(tool["name"] for tool in items if rounds.needs_task(tool))
         page = {**page, paging.LISTS[method][0]: items}
@@ -212,12 +255,20 @@ class Client(Session):
             del page["nextCursor"]
         return page
 
-    async def _cached(self, method: str, field: str, value: str | None, fresh: bool, options: Json) -> View:
+    async def _all(
+        self, method: str, item: type[_Item], fresh: bool, limit: int | None = None
+    ) -> list[_Item]:
+        found = await paging.collect(lambda cursor: self.page(method, cursor, fresh=fresh), method, limit)
+        return list(map(item, found))
+
+    async def _cached(
+        self, method: str, field: str, value: str | None, fresh: bool, options: RequestOptions
+    ) -> Json:
         key = method, value
         if not fresh and self.connected and (result := self._cache.get(key)) is not None:
-            return View(result)
+            return result
         generation = self._cache.generation
         result = await self.request(method, {} if value is None else {field: value}, **options)
         if self._caches:
             self._cache.put(key, result, generation)
-        return View(result)
+        return result

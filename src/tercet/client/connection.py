@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 
 from tercet.client import questions
-from tercet.client.call import Call, Relay, log
+from tercet.client.call import Callback, PendingCall, log
 from tercet.client.errors import ClientError, ClientTimeout, from_wire
-from tercet.client.mirroring import Mirrored
-from tercet.client.view import View
+from tercet.client.headers import RequestHeaders
+from tercet.client.results import LogEntry, ProgressUpdate
 from tercet.protocol import wire
 from tercet.protocol.errors import INTERNAL_ERROR, INVALID_REQUEST, TOO_BUSY, ProtocolError
 from tercet.protocol.versions import STATELESS
@@ -36,26 +36,26 @@ class Connection:
     """A transport supplies `open`, `send` and `_release`, and passes what arrives to `receive`."""
 
     name: str  # For error messages, so it holds no secret.
-    mirrored: Mirrored | None = None  # Only HTTP has headers.
+    request_headers: RequestHeaders | None = None  # Only HTTP has headers.
 
     def __init__(self) -> None:
         self.version = STATELESS
         self.failure: ClientError | None = None
         self.ended = asyncio.Event()
-        self.session = Call(0)  # Holds the callbacks for whatever belongs to no single call.
-        self.on_wire: Relay | None = None
+        self.session = PendingCall(0)  # Holds the callbacks for whatever belongs to no single call.
+        self.on_wire: Callback | None = None
         self.on_notification: Callable[[Json], None] = lambda message: None
         self._loop = asyncio.get_running_loop()
         self._ids = count(1)
-        self._calls: dict[Any, Call] = {}
+        self._calls: dict[Any, PendingCall] = {}
         self._abandoned: dict[Hashable, dict[Any, float]] = {}
-        self._questions: dict[Any, tuple[asyncio.Task[None], Call | None]] = {}
+        self._questions: dict[Any, tuple[asyncio.Task[None], PendingCall | None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def open(self) -> None:
         raise NotImplementedError
 
-    def send(self, message: Json, call: Call | None = None) -> None:
+    def send(self, message: Json, call: PendingCall | None = None) -> None:
         raise NotImplementedError
 
     async def _release(self) -> None:
@@ -97,7 +97,7 @@ class Connection:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def exchange(self, method: str, params: Json, call: Call) -> Json:
+    async def exchange(self, method: str, params: Json, call: PendingCall) -> Json:
         """One request and its reply."""
         try:
             self._begin(method, params, call)
@@ -109,7 +109,7 @@ class Connection:
         finally:
             self._finish(call)
 
-    def receive(self, data: bytes, origin: Call | None = None) -> bool:
+    def receive(self, data: bytes, origin: PendingCall | None = None) -> bool:
         """Take one message; `origin` is the call on whose stream it came. False if it is no JSON-RPC."""
         try:
             message = _decode(data)
@@ -119,7 +119,7 @@ class Connection:
             return bool(message) and all(self._dispatch(item, origin) for item in message)
         return self._dispatch(message, origin)
 
-    def _begin(self, method: str, params: Json, call: Call) -> None:
+    def _begin(self, method: str, params: Json, call: PendingCall) -> None:
         if self.failure:
             raise ClientError(*self.failure.args)
         call.id, call.method, call.reply = next(self._ids), method, self._loop.create_future()
@@ -131,29 +131,29 @@ class Connection:
         call.start_clock()
         self.send(wire.request(call.id, method, params), call)
 
-    def _finish(self, call: Call) -> None:
+    def _finish(self, call: PendingCall) -> None:
         call.stop_clock()
         call.expire = None
         self._calls.pop(call.id, None)
         if self._questions and call.on_question is not self.session.on_question:
             self._withdraw_questions(call)
 
-    def _withdraw_questions(self, call: Call) -> None:
+    def _withdraw_questions(self, call: PendingCall) -> None:
         for task, owner in self._questions.values():
             if owner is call:
                 task.cancel()
 
-    def _expire(self, call: Call) -> None:
+    def _expire(self, call: PendingCall) -> None:
         waited = f"{self.name} did not answer {call.method} within {call.timeout:g} seconds."
         warning = " The work may still have happened." if call.method == "tools/call" else ""
-        self._give_up(call, ClientTimeout(waited + warning + self.clues()))
+        self._fail_and_cancel(call, ClientTimeout(waited + warning + self.clues()))
 
-    def _give_up(self, call: Call, error: Exception) -> None:
+    def _fail_and_cancel(self, call: PendingCall, error: Exception) -> None:
         if call.id in self._calls and not call.reply.done():
             call.fail(error)
             self._abandon(call)
 
-    def _abandon(self, call: Call) -> None:
+    def _abandon(self, call: PendingCall) -> None:
         if self.failure or call.method in _NOT_CANCELLED:
             return
         if call.may_ask:
@@ -162,7 +162,7 @@ class Connection:
             self._abandoned.setdefault(call.caller, {})[call.id] = monotonic() + _ABANDONED_SECONDS
         self._cancel(call)
 
-    def _cancel(self, call: Call) -> None:
+    def _cancel(self, call: PendingCall) -> None:
         self.send(wire.notification("notifications/cancelled", {"requestId": call.id}))
 
     def _forget_old(self) -> None:
@@ -173,7 +173,7 @@ class Connection:
             if not calls:
                 del self._abandoned[caller]
 
-    def _dispatch(self, message: Any, origin: Call | None) -> bool:
+    def _dispatch(self, message: Any, origin: PendingCall | None) -> bool:
         if type(message) is not dict:
             return False
         method, id = message.get("method"), wire.id_of(message)
@@ -189,7 +189,7 @@ class Connection:
             self._on_request(id, message, origin)
         return True
 
-    def _on_reply(self, id: Any, message: Json, origin: Call | None) -> None:
+    def _on_reply(self, id: Any, message: Json, origin: PendingCall | None) -> None:
         call = self._calls.get(id) if id is not None else origin or self._only_call()
         if call is None or call.reply.done():
             for calls in self._abandoned.values():
@@ -201,23 +201,23 @@ class Connection:
         else:
             call.fail(ClientError(f"{self.name} answered {call.method} with a result that is no object."))
 
-    def _only_call(self) -> Call | None:
+    def _only_call(self) -> PendingCall | None:
         """A server that cannot read a request answers it with no id."""
         calls = [call for call in self._calls.values() if not call.on_notification]
         return calls[0] if len(calls) == 1 else None
 
-    def _on_notification(self, method: str, message: Json, origin: Call | None) -> None:
+    def _on_notification(self, method: str, message: Json, origin: PendingCall | None) -> None:
         if type(params := message.get("params")) is not dict:
             params = {}
             message = {**message, "params": params}
         if method == "notifications/progress":
             call = self._call_with(params.get("progressToken"))
             if call and call.on_progress:
-                call.on_progress(View(params))
+                call.on_progress(ProgressUpdate(params))
         elif method == "notifications/message":
-            call = origin or self._sole_suspect()
+            call = origin or self._only_possible_owner()
             if on_log := (call and call.on_log) or self.session.on_log:
-                on_log(View(params))
+                on_log(LogEntry(params))
         elif method == "notifications/cancelled":
             self._on_cancelled(params.get("requestId"))
         else:
@@ -233,34 +233,34 @@ class Connection:
         elif isinstance(id, int | str) and id in self._questions:
             self._questions[id][0].cancel()
 
-    def _call_with(self, id: Any) -> Call | None:
+    def _call_with(self, id: Any) -> PendingCall | None:
         return self._calls.get(id) if type(id) is int else None
 
-    def _suspects(self) -> list[Call]:
+    def _possible_owners(self) -> list[PendingCall]:
         return [call for call in self._calls.values() if call.may_ask and not call.reply.done()]
 
-    def _sole_suspect(self) -> Call | None:
+    def _only_possible_owner(self) -> PendingCall | None:
         """The call that a message on a shared stream belongs to, where no other caller can have caused it."""
-        suspects = self._suspects()
+        owners = self._possible_owners()
         self._forget_old()
-        callers = {call.caller for call in suspects}
-        if len(callers) != 1 or not self._abandoned.keys() <= callers or (None in callers and suspects[1:]):
+        callers = {call.caller for call in owners}
+        if len(callers) != 1 or not self._abandoned.keys() <= callers or (None in callers and owners[1:]):
             return None
-        return min(reversed(suspects), key=lambda call: call.pauses)  # The newest that is not being asked.
+        return min(reversed(owners), key=lambda call: call.pauses)  # The newest that is not being asked.
 
-    def _on_request(self, id: wire.RequestId, request: Json, origin: Call | None) -> None:
+    def _on_request(self, id: wire.RequestId, request: Json, origin: PendingCall | None) -> None:
         if request["method"] == "ping":
             self._loop.call_soon(self.send, wire.success(id, {}))
         elif len(self._questions) >= _MAX_OPEN_QUESTIONS or id in self._questions:
             self.send(wire.failure(id, ProtocolError(TOO_BUSY, "Too many questions are open.").to_wire()))
         else:
-            owner = origin or self._sole_suspect()
+            owner = origin or self._only_possible_owner()
             task = self.spawn(self._answer(id, request, owner))
             self._questions[id] = task, owner
             task.add_done_callback(lambda _: self._questions.pop(id))
 
-    async def _answer(self, id: wire.RequestId, request: Json, owner: Call | None) -> None:
-        asked, waiting = (owner, [owner]) if owner else (self.session, self._suspects())
+    async def _answer(self, id: wire.RequestId, request: Json, owner: PendingCall | None) -> None:
+        asked, waiting = (owner, [owner]) if owner else (self.session, self._possible_owners())
         reply = wire.failure(id, ProtocolError(INTERNAL_ERROR, "The client gave no answer.").to_wire())
         try:
             if not asked.on_question and any(call.on_question for call in waiting):
@@ -275,7 +275,7 @@ class Connection:
             reply = wire.failure(id, error.to_wire())
         except Exception as error:
             if owner:
-                self._give_up(owner, error)
+                self._fail_and_cancel(owner, error)
             else:
                 log.exception("on_question failed.")
         finally:

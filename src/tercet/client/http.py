@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import httpx2
 
-from tercet.client import mirroring, oauth
-from tercet.client.call import Call, log
+from tercet.client import oauth
+from tercet.client.call import PendingCall, log
 from tercet.client.connection import MAX_REPLY_BYTES, Connection, OnGap
 from tercet.client.errors import ClientError, HttpError, SessionExpired, from_wire, quoted
+from tercet.client.headers import RequestHeaders
 from tercet.client.listening import Backoff
 from tercet.protocol import wire
 from tercet.protocol.errors import ProtocolError
@@ -43,11 +44,11 @@ class Http(Connection):
         except httpx2.InvalidURL as error:
             raise ClientError(f"The URL is not valid: {error}") from None
         self.name = f"{self._url.scheme}://{self._url.netloc.decode()}{self._url.path}"
-        self.mirrored: mirroring.Mirrored = mirroring.Mirrored()
+        self.request_headers: RequestHeaders = RequestHeaders()
         self._auth = oauth.auth_for(url, sign_in) if sign_in else None
         self._session_id: str | None = None
         self._posts: dict[int, asyncio.Task[None]] = {}
-        self._farewells: set[asyncio.Task[None]] = set()
+        self._cancellations: set[asyncio.Task[None]] = set()
         self._stream: asyncio.Task[None] | None = None
         self._position = _Position()
         self._cut: asyncio.Timeout | None = None
@@ -57,15 +58,15 @@ class Http(Connection):
     async def open(self) -> None:
         pass
 
-    def send(self, message: Json, call: Call | None = None) -> None:
+    def send(self, message: Json, call: PendingCall | None = None) -> None:
         if self.failure:
             return
         task = self.spawn(self._deliver(message, wire.encode(message), call))
         if call:
             self._posts[call.id] = task
         else:
-            self._farewells.add(task)
-            task.add_done_callback(self._farewells.discard)
+            self._cancellations.add(task)
+            task.add_done_callback(self._cancellations.discard)
 
     async def notify(self, method: str, params: Json) -> None:
         """Waits until the server has it, as a later POST could otherwise overtake it."""
@@ -85,7 +86,7 @@ class Http(Connection):
 
     async def close(self) -> None:
         for call in list(self._calls.values()):
-            self._give_up(call, ClientError(f"The connection to {self.name} is closed."))
+            self._fail_and_cancel(call, ClientError(f"The connection to {self.name} is closed."))
         try:
             await super().close()
         finally:
@@ -94,28 +95,28 @@ class Http(Connection):
     async def _release(self) -> None:
         with suppress(ClientError, ProtocolError, TimeoutError):
             async with asyncio.timeout(_LINGER_SECONDS):
-                await asyncio.gather(*self._farewells)
+                await asyncio.gather(*self._cancellations)
                 if self._session_id and not self._http.is_closed:
                     async with self._request("DELETE", self._session_headers()):
                         pass
 
-    def _cancel(self, call: Call) -> None:
+    def _cancel(self, call: PendingCall) -> None:
         if self.version != STATELESS:  # There, closing the stream is the signal.
             super()._cancel(call)
 
-    def _abandon(self, call: Call) -> None:
+    def _abandon(self, call: PendingCall) -> None:
         super()._abandon(call)
         if post := self._posts.get(call.id):
             post.cancel()
 
-    def _finish(self, call: Call) -> None:
+    def _finish(self, call: PendingCall) -> None:
         super()._finish(call)
         post = self._posts.pop(call.id, None)
         if post and not post.done():  # Reading a stream to its end lets the connection be used again.
             timer = self._loop.call_later(_LINGER_SECONDS, post.cancel)
             post.add_done_callback(lambda _: timer.cancel())
 
-    async def _deliver(self, message: Json, body: bytes, call: Call | None) -> None:
+    async def _deliver(self, message: Json, body: bytes, call: PendingCall | None) -> None:
         reply = call.reply if call else None  # By the time this ends, the call may be in its next round.
         try:
             await self._post(message, body, call)
@@ -125,11 +126,11 @@ class Http(Connection):
             elif not reply.done():
                 reply.set_exception(error)
 
-    async def _post(self, message: Json, body: bytes, call: Call | None) -> None:
+    async def _post(self, message: Json, body: bytes, call: PendingCall | None) -> None:
         starts_session = message.get("method") == "initialize"
         headers = {**_POST, **({} if starts_session else self._session_headers())}
         if self.version == STATELESS and "method" in message:
-            headers.update(self.mirrored.headers(message["method"], message["params"]))
+            headers.update(self.request_headers.headers(message["method"], message["params"]))
         if self.on_wire:
             self.on_wire("sent", message)
         position = _Position()
@@ -145,7 +146,7 @@ class Http(Connection):
         if reply and not reply.done():
             raise ClientError(f"{self.name} ended its response without a reply. The work may have happened.")
 
-    async def _read(self, response: httpx2.Response, call: Call | None, position: _Position) -> None:
+    async def _read(self, response: httpx2.Response, call: PendingCall | None, position: _Position) -> None:
         if not _is_stream(response):
             body = await self._body(response)
             if call and body.strip() and not self.receive(body, call):
@@ -193,7 +194,9 @@ class Http(Connection):
             self._cut = None
 
     @asynccontextmanager
-    async def _get(self, position: _Position, call: Call | None = None) -> AsyncIterator[httpx2.Response]:
+    async def _get(
+        self, position: _Position, call: PendingCall | None = None
+    ) -> AsyncIterator[httpx2.Response]:
         resume = {"Last-Event-ID": position.event_id} if position.event_id else {}
         headers = {"Accept": _EVENTS, **self._session_headers(), **resume}
         try:
@@ -208,7 +211,7 @@ class Http(Connection):
 
     @asynccontextmanager
     async def _request(
-        self, verb: str, headers: dict[str, str], body: bytes | None = None, call: Call | None = None
+        self, verb: str, headers: dict[str, str], body: bytes | None = None, call: PendingCall | None = None
     ) -> AsyncIterator[httpx2.Response]:
         """A successful response, not yet read."""
         url = self._url

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import Any, Protocol
 
-from tercet.client.call import Call, log
+from tercet.client.call import PendingCall, log
 from tercet.client.connection import MAX_REPLY_BYTES, Connection
 from tercet.client.errors import ClientError, quoted
 from tercet.protocol import wire
@@ -29,7 +29,7 @@ class LineConnection(Connection):
         self._junk_lines = 0
         self.has_spoken = False
 
-    def send(self, message: Json, call: Call | None = None) -> None:
+    def send(self, message: Json, call: PendingCall | None = None) -> None:
         if self.failure is None:
             data = wire.encode(message) + b"\n"
             if self.on_wire:
@@ -64,7 +64,7 @@ class LineConnection(Connection):
         if not self._junk:
             log.warning("%s wrote something that is not MCP to stdout: %s", self.name, quoted(line))
             if not self.has_spoken:
-                self._loop.call_later(_PATIENCE_AFTER_JUNK, self._end_if_mute)
+                self._loop.call_later(_PATIENCE_AFTER_JUNK, self._end_if_silent)
         self._junk = line[:1000]
         self._junk_lines += 1
         if self._junk_lines > _MAX_JUNK_LINES:
@@ -75,23 +75,23 @@ class LineConnection(Connection):
                 error = ClientError(f"{self.name} sent a reply that is not valid JSON-RPC.{self.clues()}")
                 self._loop.call_later(1, _fail, call.reply, error)
 
-    def _end_if_mute(self) -> None:
+    def _end_if_silent(self) -> None:
         if not self.has_spoken:
             self._end_as_junk()
 
     def _end_as_junk(self) -> None:
         self.end(ClientError(f"{self.name} does not speak MCP.{self.clues()}"))
 
-    def _cancel(self, call: Call) -> None:
+    def _cancel(self, call: PendingCall) -> None:
         super()._cancel(call)
         if call.may_ask and self.version != STATELESS:
             # The call's question may be on its way. Until this ping is back, it goes to no other call.
-            fence = Call(call.timeout)
+            fence = PendingCall(call.timeout)
             self._begin("ping", {}, fence)
             fence.may_ask = True
             self.spawn(self._await_fence(fence))
 
-    async def _await_fence(self, fence: Call) -> None:
+    async def _await_fence(self, fence: PendingCall) -> None:
         with suppress(ClientError, ProtocolError):
             await fence.reply
         self._finish(fence)
@@ -120,7 +120,7 @@ class InProcess(LineConnection):
 
     async def close(self) -> None:
         for call in list(self._calls.values()):
-            self._give_up(call, ClientError(f"The connection to {self.name} is closed."))
+            self._fail_and_cancel(call, ClientError(f"The connection to {self.name} is closed."))
         await super().close()
 
     async def _release(self) -> None:

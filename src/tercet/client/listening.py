@@ -10,10 +10,10 @@ from time import monotonic
 from typing import Self
 
 from tercet.client.cache import lineage
-from tercet.client.call import Call
+from tercet.client.call import PendingCall
 from tercet.client.connection import Connection
 from tercet.client.errors import ClientError, ClientTimeout
-from tercet.client.view import View
+from tercet.client.results import Notification
 from tercet.protocol import wire
 from tercet.protocol.errors import TOO_BUSY, ProtocolError
 from tercet.protocol.wire import Json
@@ -56,13 +56,13 @@ class Listener:
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> View:
+    async def __anext__(self) -> Notification:
         while not self._unread:
             if self._end:
                 raise self._end
             self._news.clear()
             await self._news.wait()
-        return View(self._unread.pop(next(iter(self._unread))))
+        return Notification(self._unread.pop(next(iter(self._unread))))
 
     def put(self, message: Json) -> None:
         self._unread[message["method"], str(message["params"].get("uri"))] = message
@@ -114,7 +114,7 @@ async def stateless(
 
     async def keep_open() -> None:
         while True:
-            call = Call(inf)
+            call = PendingCall(inf)
             call.on_notification = on_notification
             failure: Exception = ClientError(f"{connection.name} ended the subscription at once.")
             try:

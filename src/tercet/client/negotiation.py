@@ -5,7 +5,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from tercet.client.call import Call
+from tercet.client.call import PendingCall
 from tercet.client.connection import Connection
 from tercet.client.errors import ClientError, ClientTimeout, HttpError
 from tercet.client.lines import LineConnection
@@ -20,10 +20,10 @@ _PROBE_SECONDS = 10
 async def greet(connection: Connection, version: str | None, meta: Json, timeout: float) -> Json:
     """Set the connection's version, and return what the server says of itself, as `initialize` does."""
     if version == STATELESS:
-        return await discover(connection, meta, Call(timeout))
+        return await discover(connection, meta, PendingCall(timeout))
     if version:
-        return await initialize(connection, (version,), meta, Call(timeout))
-    started, probe, call = monotonic(), Call(timeout), Call(timeout)
+        return await initialize(connection, (version,), meta, PendingCall(timeout))
+    started, probe, call = monotonic(), PendingCall(timeout), PendingCall(timeout)
     if isinstance(connection, LineConnection):
         probe.time_left = min(_PROBE_SECONDS, timeout / 2)
     try:
@@ -43,7 +43,9 @@ async def greet(connection: Connection, version: str | None, meta: Json, timeout
     return await discover(connection, meta, call)
 
 
-async def initialize(connection: Connection, versions: tuple[str, ...], meta: Json, call: Call) -> Json:
+async def initialize(
+    connection: Connection, versions: tuple[str, ...], meta: Json, call: PendingCall
+) -> Json:
     connection.version = versions[0]
     params = {
         "protocolVersion": versions[0],
@@ -67,7 +69,7 @@ def stateless_meta(info: Json, capabilities: Json) -> Json:
     return {PROTOCOL_VERSION: STATELESS, CLIENT_INFO: info, CLIENT_CAPABILITIES: declared}
 
 
-async def discover(connection: Connection, meta: Json, call: Call) -> Json:
+async def discover(connection: Connection, meta: Json, call: PendingCall) -> Json:
     connection.version = STATELESS
     try:
         result = await connection.exchange("server/discover", {"_meta": meta}, call)

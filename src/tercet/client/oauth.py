@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2
 
-from tercet.client.call import Call
+from tercet.client.call import PendingCall
 from tercet.client.errors import HttpError
 from tercet.extras import needs
 
@@ -30,7 +30,7 @@ def auth_for(url: str, sign_in: bool | httpx2.Auth) -> httpx2.Auth:
 class OffTheClock(httpx2.Auth):
     """Stops a call's clock while its sign-in waits for a person."""
 
-    def __init__(self, auth: httpx2.Auth, call: Call | None) -> None:
+    def __init__(self, auth: httpx2.Auth, call: PendingCall | None) -> None:
         self._auth = auth
         self._paused = call.paused if call else nullcontext
 

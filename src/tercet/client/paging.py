@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 
 from tercet.client.errors import ClientError
-from tercet.client.view import View
 from tercet.protocol.wire import Json
 
 # Each list method, the field that holds its items, and the field that names an item.
@@ -29,15 +28,15 @@ def items_of(page: Json, method: str) -> list[Json]:
 
 async def collect(
     page_at: Callable[[str | None], Awaitable[Json]], method: str, limit: int | None
-) -> list[View]:
-    items: list[View] = []
+) -> list[Json]:
+    items: list[Json] = []
     cursors: set[str] = set()
     cursor, previous, idle_pages = None, None, 0
     while len(cursors) < _MAX_PAGES and len(items) < _MAX_ITEMS and idle_pages < _MAX_IDLE_PAGES:
         page = await page_at(cursor)
         found = page[LISTS[method][0]]
         idle_pages += not found or found == previous
-        items += map(View, found)
+        items += found
         cursor, previous = page.get("nextCursor"), found
         if not isinstance(cursor, str) or (limit is not None and len(items) >= limit):
             return items[:limit]

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tercet.client.view import View
+from tercet.client.results import QuestionParams
 from tercet.protocol.errors import METHOD_NOT_FOUND, ProtocolError, clip
 from tercet.protocol.wire import Json
 
@@ -25,7 +25,7 @@ class Question:
     """The answer is the method's result, as on the wire. `accept`, `decline` and `cancel` build one."""
 
     method: str
-    params: View
+    params: QuestionParams
     key: str | None = None  # Its name among the questions of one round, on 2026-07-28.
 
     @property
@@ -66,7 +66,7 @@ async def answer(
 ) -> Json:
     """Put a server's request to the callback, which sees only the kinds that were declared."""
     method, params = (request.get("method"), request.get("params")) if type(request) is dict else (None, None)
-    question = Question(str(method), View(params if type(params) is dict else {}), key)
+    question = Question(str(method), QuestionParams(params if type(params) is dict else {}), key)
     if on_question is None or not _is_declared(question, capabilities):
         raise ProtocolError(METHOD_NOT_FOUND, f"This client cannot answer {clip(question.method)}.")
     reply = on_question(question)

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from tercet.client import questions
-from tercet.client.call import Call
+from tercet.client.call import PendingCall
 from tercet.client.connection import Connection
 from tercet.client.errors import ClientError, ClientTimeout, from_wire
-from tercet.client.view import View
+from tercet.client.results import ProgressUpdate
 from tercet.protocol.errors import INTERNAL_ERROR, ProtocolError
 from tercet.protocol.wire import Json
 
@@ -18,7 +18,9 @@ _POLL_TIMEOUT = 60
 _CANCEL_TIMEOUT = 2
 
 
-async def see_through(connection: Connection, method: str, params: Json, call: Call, result: Json) -> Json:
+async def answer_rounds(
+    connection: Connection, method: str, params: Json, call: PendingCall, result: Json
+) -> Json:
     """Answer questions until the server gives a result or a task."""
     params = {key: value for key, value in params.items() if key not in ("inputResponses", "requestState")}
     for round in range(_MAX_ROUNDS):
@@ -33,7 +35,7 @@ async def see_through(connection: Connection, method: str, params: Json, call: C
     raise ClientError(f"{connection.name} still wants input after {_MAX_ROUNDS} rounds.")
 
 
-async def follow_task(connection: Connection, task: Json, meta: Json, call: Call) -> Json:
+async def follow_task(connection: Connection, task: Json, meta: Json, call: PendingCall) -> Json:
     """Poll a task of the tasks extension to its end, answering its questions on the way."""
     about = {"taskId": task.get("taskId"), "_meta": meta}
     answered: set[str] = set()
@@ -41,12 +43,14 @@ async def follow_task(connection: Connection, task: Json, meta: Json, call: Call
     pause = 0.005
 
     async def ask(method: str, **more: Any) -> Json:
-        return await connection.exchange(method, {**about, **more}, Call(min(call.timeout, _POLL_TIMEOUT)))
+        return await connection.exchange(
+            method, {**about, **more}, PendingCall(min(call.timeout, _POLL_TIMEOUT))
+        )
 
     async with _cancelling(connection, about):
         while (task := await ask("tasks/get")).get("status") in ("working", "input_required"):
             if call.on_progress and task.get("statusMessage") not in (None, statuses[-1]):
-                call.on_progress(View(progress=len(statuses), message=task["statusMessage"]))
+                call.on_progress(ProgressUpdate(progress=len(statuses), message=task["statusMessage"]))
                 statuses.append(task["statusMessage"])
             requests = task.get("inputRequests")
             if type(requests) is dict and (new := {k: v for k, v in requests.items() if k not in answered}):
@@ -67,7 +71,7 @@ def needs_task(tool: Json) -> bool:
     return type(execution := tool.get("execution")) is dict and execution.get("taskSupport") == "required"
 
 
-async def await_handshake_task(connection: Connection, task: Json, call: Call) -> Json:
+async def await_handshake_task(connection: Connection, task: Json, call: PendingCall) -> Json:
     """A task of 2025-11-25, whose result is one long request."""
     about = {"taskId": task.get("taskId")}
     async with _cancelling(connection, about):
@@ -81,11 +85,11 @@ async def _cancelling(connection: Connection, about: Json) -> AsyncIterator[None
         yield
     except BaseException:
         with suppress(ClientError, ProtocolError):
-            await connection.exchange("tasks/cancel", about, Call(_CANCEL_TIMEOUT))
+            await connection.exchange("tasks/cancel", about, PendingCall(_CANCEL_TIMEOUT))
         raise
 
 
-async def _answer_all(connection: Connection, requests: Any, call: Call) -> Json:
+async def _answer_all(connection: Connection, requests: Any, call: PendingCall) -> Json:
     if type(requests) is not dict:
         raise ClientError(f"{connection.name} sent inputRequests that are no object.")
     answering = [
@@ -99,7 +103,7 @@ async def _answer_all(connection: Connection, requests: Any, call: Call) -> Json
             task.cancel()
 
 
-async def _sleep(connection: Connection, call: Call, seconds: float) -> None:
+async def _sleep(connection: Connection, call: PendingCall, seconds: float) -> None:
     with suppress(TimeoutError):
         await asyncio.wait_for(connection.ended.wait(), min(seconds, call.time_left))
     call.time_left -= seconds

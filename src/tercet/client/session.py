@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tercet.client import negotiation
 from tercet.client.cache import Cache
-from tercet.client.call import Call, OnEvent, Relay
+from tercet.client.call import Callback, OnLog, PendingCall
 from tercet.client.connection import Connection
 from tercet.client.errors import ClientError, SessionExpired
 from tercet.client.lines import Connectable, InProcess, LineConnection
 from tercet.client.listening import SessionListeners
+from tercet.client.locks import ReadWriteLock
 from tercet.client.questions import CAPABILITY_OF, FORMS, OnQuestion
+from tercet.client.results import Notification, ServerCapabilities, ServerInfo
 from tercet.client.stdio import Command, Stdio
-from tercet.client.turns import Turns
-from tercet.client.view import View
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.versions import HANDSHAKE, STATELESS, VERSIONS
-from tercet.protocol.wire import Json
+from tercet.protocol.wire import Json, as_dict
 
 if TYPE_CHECKING:
     import httpx2
@@ -35,8 +35,8 @@ def is_url(target: object) -> bool:
 
 class Session:
     version: str
-    server_info: View
-    server_capabilities: View
+    server_info: ServerInfo
+    server_capabilities: ServerCapabilities
     instructions: str | None
 
     def __init__(
@@ -52,9 +52,9 @@ class Session:
         cwd: str | os.PathLike[str] | None = None,
         capabilities: Json | None = None,
         on_question: OnQuestion | None = None,
-        on_log: OnEvent | None = None,
+        on_log: OnLog | None = None,
         log_level: str | None = None,
-        on_notification: OnEvent | None = None,
+        on_notification: Callable[[Notification], object] | None = None,
         on_stderr: Callable[[str], object] | None = None,
         on_wire: Callable[[str, Json], object] | None = None,
         client_info: Json | None = None,
@@ -72,7 +72,7 @@ class Session:
         self._oauth, self._env, self._cwd = oauth, env, cwd
         self._given_capabilities = capabilities
         self._on_question, self._on_log, self._log_level = on_question, on_log, log_level
-        self._on_notification = Relay(on_notification) if on_notification else None
+        self._on_notification = Callback(on_notification) if on_notification else None
         self._on_stderr, self._on_wire = on_stderr, on_wire
         self._info = client_info or _own_info()
         self._caches = cache
@@ -123,12 +123,12 @@ class Session:
         """
         connection = self._live()
         if self.version == STATELESS:
-            call = Call(self._timeout or TIMEOUT)
+            call = PendingCall(self._timeout or TIMEOUT)
             await self._adopt(await negotiation.discover(connection, self._meta, call))
 
-    async def _exchange(self, method: str, params: Json, call: Call | None = None) -> Json:
+    async def _exchange(self, method: str, params: Json, call: PendingCall | None = None) -> Json:
         """One request of a handshake session. One that an expired session refused never ran."""
-        connection, call = self._live(), call or Call(self._timeout or TIMEOUT)
+        connection, call = self._live(), call or PendingCall(self._timeout or TIMEOUT)
         if self._renewing.locked():
             async with self._renewing:
                 pass
@@ -155,7 +155,7 @@ class Session:
 
     async def _connect(self, version: str | None, versions: tuple[str, ...] = ()) -> None:
         connection = self._connection = self._new_connection()
-        self._turns = Turns() if isinstance(connection, LineConnection) else None
+        self._asking_lock = ReadWriteLock() if isinstance(connection, LineConnection) else None
         self._listeners = SessionListeners(self._exchange)
         self._renewals, self._renewing = 0, asyncio.Lock()
         self._cache.clear()
@@ -163,7 +163,7 @@ class Session:
         try:
             await connection.open()
             if versions:
-                hello = await negotiation.initialize(connection, versions, self._meta, Call(timeout))
+                hello = await negotiation.initialize(connection, versions, self._meta, PendingCall(timeout))
             else:
                 hello = await negotiation.greet(connection, version, self._meta, timeout)
             await self._adopt(hello)
@@ -185,33 +185,33 @@ class Session:
             connection = Http(target, self._headers, self._oauth)
         else:
             connection = Stdio(
-                target, self._env, self._cwd, Relay(self._on_stderr) if self._on_stderr else None
+                target, self._env, self._cwd, Callback(self._on_stderr) if self._on_stderr else None
             )
         given = self._given_capabilities
         connection.session.capabilities = self._capabilities if given is None else given
         connection.session.on_question = self._on_question
-        connection.session.on_log = Relay(self._on_log) if self._on_log else None
-        connection.on_wire = Relay(self._on_wire) if self._on_wire else None
+        connection.session.on_log = Callback(self._on_log) if self._on_log else None
+        connection.on_wire = Callback(self._on_wire) if self._on_wire else None
         connection.on_notification = self._notified
         return connection
 
     async def _adopt(self, hello: Json) -> None:
         connection = self._live()
         self.version = connection.version
-        self.server_info = _view(hello.get("serverInfo"))
-        self.server_capabilities = _view(hello.get("capabilities"))
+        self.server_info = ServerInfo(as_dict(hello.get("serverInfo")))
+        self.server_capabilities = ServerCapabilities(as_dict(hello.get("capabilities")))
         self.instructions = text if isinstance(text := hello.get("instructions"), str) else None
         wants_logs = self._log_level or self._on_log
         if wants_logs and self.version != STATELESS and "logging" in self.server_capabilities:
             with suppress(ProtocolError):
                 level = {"level": self._log_level or "info"}
-                await connection.exchange("logging/setLevel", level, Call(self._timeout or TIMEOUT))
+                await connection.exchange("logging/setLevel", level, PendingCall(self._timeout or TIMEOUT))
 
     async def _renew(self, seen: int) -> None:
         """Start a new session, unless another call already has since `seen`."""
         async with self._renewing:
             if self._renewals == seen:
-                connection, call = self._live(), Call(self._timeout or TIMEOUT)
+                connection, call = self._live(), PendingCall(self._timeout or TIMEOUT)
                 await self._adopt(await negotiation.initialize(connection, (self.version,), self._meta, call))
                 self._renewals += 1
                 connection.restart_session_stream()
@@ -228,11 +228,7 @@ class Session:
         self._cache.invalidate(message)
         self._listeners.deliver(message)
         if self._on_notification:
-            self._on_notification(View(message))
-
-
-def _view(value: Any) -> View:
-    return View(value if type(value) is dict else {})
+            self._on_notification(Notification(message))
 
 
 @once

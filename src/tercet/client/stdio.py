@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
-from tercet.client.call import Relay
+from tercet.client.call import Callback
 from tercet.client.errors import ClientError
 from tercet.client.lines import LineConnection
 
@@ -55,7 +55,7 @@ class Stdio(LineConnection, asyncio.SubprocessProtocol):
         command: Command,
         env: Mapping[str, str] | None,
         cwd: str | os.PathLike[str] | None,
-        on_stderr: Relay | None,
+        on_stderr: Callback | None,
     ) -> None:
         super().__init__()
         self._command = command_line(command, cwd)

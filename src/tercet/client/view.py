@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
 # These hold the user's own data, whose keys are no protocol fields.
 _DATA = frozenset({"structuredContent", "inputSchema", "outputSchema", "requestedSchema", "_meta", "data"})
@@ -21,34 +21,43 @@ _ABSENT: dict[str, Any] = {"isError": False} | dict.fromkeys(
 
 
 class View(dict[str, Any]):
-    """A message exactly as it was sent. `view["isError"]` and `view.is_error` are the same field."""
+    """A message exactly as it was sent. `view["isError"]` and `view.is_error` are the same field.
+
+    A subclass only declares its fields, for type checkers. Nothing is checked or converted.
+    """
 
     __slots__ = ()
 
-    def __getattr__(self, name: str) -> Any:
-        key = name if name in self else _wire_name(name)
-        if key not in self:
-            if key in _ABSENT:
-                return _ABSENT[key]
-            raise AttributeError(f"There is no {name!r} here. The fields are: {', '.join(self)}")
-        value = self[key]
-        if key in _DATA:
+    meta: dict[str, Any] | None
+
+    if not TYPE_CHECKING:  # A checker that saw this would accept any misspelling.
+
+        def __getattr__(self, name):
+            key = name if name in self else _wire_name(name)
+            if key not in self:
+                if key in _ABSENT:
+                    return _ABSENT[key]
+                raise AttributeError(f"There is no {name!r} here. The fields are: {', '.join(self)}")
+            value = self[key]
+            if key in _DATA:
+                return value
+            if type(value) is dict:
+                value = self[key] = _class_of(type(self), name)(value)
+            elif type(value) is list and value and type(value[0]) is dict:
+                made = _class_of(type(self), name)
+                value = self[key] = [made(item) if type(item) is dict else item for item in value]
             return value
-        if type(value) is dict:
-            value = self[key] = _Completion(value) if key == "completion" else View(value)
-        elif type(value) is list and value and type(value[0]) is dict:
-            value = self[key] = [View(item) if type(item) is dict else item for item in value]
-        return value
 
 
-class _Completion(View):
-    """The one object with a field that is named like a method of dicts."""
-
-    __slots__ = ()
-
-    @property
-    def values(self) -> list[str]:  # type: ignore[override]
-        return list(self.get("values", ()))
+@lru_cache(maxsize=512)
+def _class_of(owner: type[View], name: str) -> type[View]:
+    """The `View` in a field's annotation, as in `list[X] | None`."""
+    hints = [get_type_hints(owner).get(name)]
+    for hint in hints:
+        if isinstance(hint, type) and issubclass(hint, View):
+            return hint
+        hints += get_args(hint)
+    return View
 
 
 @lru_cache(maxsize=512)

@@ -6,7 +6,7 @@ from tercet.protocol.methods import METHODS
 from tercet.protocol.wire import Json
 
 
-class Mirrored:
+class RequestHeaders:
     def __init__(self) -> None:
         self._tools: dict[str, dict[str, Path]] = {}
 

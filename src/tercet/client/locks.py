@@ -3,32 +3,32 @@
 import asyncio
 
 
-class Turns:
-    """A fair readers-writer lock."""
+class ReadWriteLock:
+    """Fair: calls get the lock in the order in which they asked."""
 
     def __init__(self) -> None:
-        self._door = asyncio.Lock()
+        self._writing = asyncio.Lock()
         self._sharing = 0
         self._empty = asyncio.Event()
         self._empty.set()
 
-    async def enter(self, alone: bool) -> None:
-        """Whoever is alone keeps the door shut until they leave."""
-        await self._door.acquire()
-        if not alone:
+    async def acquire(self, exclusive: bool) -> None:
+        """An exclusive call holds the write lock until it ends."""
+        await self._writing.acquire()
+        if not exclusive:
             self._sharing += 1
             self._empty.clear()
-            self._door.release()
+            self._writing.release()
             return
         try:
             await self._empty.wait()
         except asyncio.CancelledError:
-            self._door.release()
+            self._writing.release()
             raise
 
-    def leave(self, alone: bool) -> None:
-        if alone:
-            self._door.release()
+    def release(self, exclusive: bool) -> None:
+        if exclusive:
+            self._writing.release()
             return
         self._sharing -= 1
         if not self._sharing:
