@@ -4,6 +4,7 @@ from tercet.client.catalog import fetch as fetch_catalog
 from tercet.client.client import Client
 from tercet.client.errors import ClientError, ClientTimeout, HttpError
 from tercet.client.listening import Listener
+from tercet.client.managed import ManagedConnection, NotConnected
 from tercet.client.paging import LISTS
 from tercet.client.questions import Question
 from tercet.client.session import is_url
@@ -19,6 +20,8 @@ __all__ = [
     "ClientTimeout",
     "HttpError",
     "Listener",
+    "ManagedConnection",
+    "NotConnected",
     "Question",
     "Target",
     "TargetError",

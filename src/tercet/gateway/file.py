@@ -21,11 +21,11 @@ from tercet.client.stdio import command_line
 from tercet.client.targets import Target, TargetError
 from tercet.extras import SettingError
 from tercet.gateway import tables
+from tercet.gateway.forwarding import log
 from tercet.gateway.remote import Remote
 from tercet.gateway.rules import Rules
 from tercet.gateway.server import WAIT_ALONE, WAIT_AMONG_OTHERS, Gateway
 from tercet.gateway.tables import key_of
-from tercet.gateway.upstream import log
 from tercet.protocol.versions import VERSIONS
 from tercet.protocol.wire import Json
 from tercet.server.server import Server

@@ -1,12 +1,12 @@
 """One request on its way upstream, with its progress, logs and questions coming back to its caller."""
 
+import logging
 from collections.abc import Hashable
 from functools import partial
 
-from tercet.client import ClientError, ClientTimeout, Question, View
+from tercet.client import ClientError, ClientTimeout, ManagedConnection, NotConnected, Question, View
 from tercet.core.context import Context
 from tercet.core.request import Request
-from tercet.gateway.upstream import Upstream, log
 from tercet.protocol.errors import (
     INVALID_PARAMS,
     MISSING_CAPABILITY,
@@ -20,6 +20,10 @@ from tercet.protocol.errors import (
 from tercet.protocol.versions import STATELESS
 from tercet.protocol.wire import LOG_LEVEL, LOG_LEVELS, PROTOCOL_VERSION, SERVER_INFO, Json
 
+log = logging.getLogger("tercet.gateway")
+
+RECONNECT_SECONDS = 15  # How long a call waits for an attempt to connect.
+
 # A handshake server is told once what it may ask. Each question still needs a caller who can answer it.
 QUESTIONS: Json = {"elicitation": {"form": {}, "url": {}}, "sampling": {"tools": {}}, "roots": {}}
 
@@ -31,17 +35,21 @@ _CHECKED_FIELDS = frozenset({"name", "arguments", "uri", "ref"})
 _STATUSES = {MISSING_CAPABILITY: 400, TOO_BUSY: 429}
 
 
-async def forward(upstream: Upstream, request: Request, timeout: float | None, exclusive: bool) -> Json:
+def unavailable(name: str) -> ToolError:
+    return ToolError(f"The server {name} is not available, so nothing ran. Try again later.")
+
+
+async def forward(
+    name: str, upstream: ManagedConnection, request: Request, timeout: float | None, exclusive: bool
+) -> Json:
     """Send the request once. Of its caller, the upstream learns only the capabilities and `_meta`."""
-    client = upstream.client
-    if client is None or not client.connected:
-        client = await upstream.reconnected()
     context, meta = Context(request, None), request.meta
     # A handshake client sets its level for the session, and `Context.log` applies that.
     level = meta.get(LOG_LEVEL) if PROTOCOL_VERSION in meta else "debug"
     lacking: list[MissingCapability] = []  # If the call then fails, this is the cause to report.
     try:
-        result = await client.request(
+        client = await upstream.ready(RECONNECT_SECONDS)
+        result = await upstream.request(
             request.method,
             _onward(request.params),
             timeout=timeout,
@@ -55,12 +63,14 @@ async def forward(upstream: Upstream, request: Request, timeout: float | None, e
         )
     except ProtocolError as error:
         raise (lacking[0] if lacking else _relayed(error, request)) from None
+    except NotConnected:
+        raise unavailable(name) from None
     except ClientError as error:
         # Its text can hold the upstream's address and stderr, which are the operator's to see.
-        log.warning("%s failed at the server %s: %r", request.method, upstream.name, str(error))
+        log.warning("%s failed at the server %s: %r", request.method, name, str(error))
         what = "did not answer in time" if isinstance(error, ClientTimeout) else "failed or went away"
         raise ToolError(
-            f"The server {upstream.name} {what}. The call was not repeated; its work may still have happened."
+            f"The server {name} {what}. The call was not repeated; its work may still have happened."
         ) from None
     if lacking and result.get("isError"):
         raise lacking[0]

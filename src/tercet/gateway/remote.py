@@ -3,27 +3,22 @@
 import asyncio
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from os import urandom
 from typing import Any
 
-from tercet.client import Client, ClientError
-from tercet.client.listening import Backoff
-from tercet.client.paging import LISTS
+from tercet.client import LISTS, Client, ClientError, ManagedConnection, NotConnected
 from tercet.core.catalog import Entry, Kind, Unlisted
 from tercet.core.request import Request
 from tercet.core.subscriptions import KINDS
 from tercet.core.timers import spawn
 from tercet.gateway.entries import addressed, entry_of, scheme_of
-from tercet.gateway.forwarding import QUESTIONS, forward
-from tercet.gateway.upstream import RECONNECT_SECONDS, Upstream, log
+from tercet.gateway.forwarding import QUESTIONS, RECONNECT_SECONDS, forward, log, unavailable
 from tercet.protocol.content import present
-from tercet.protocol.errors import METHOD_NOT_FOUND, ProtocolError, TooBusy
+from tercet.protocol.errors import ProtocolError, TooBusy
 from tercet.protocol.wire import Json
 from tercet.server.server import Server
 
-_POLL_SECONDS = 60  # For upstreams that change their lists without saying so.
 _REFRESH_SECONDS = 1  # How long a listing waits for a fresh first page.
 _MOST_LINKS = 10_000
 
@@ -49,18 +44,17 @@ class Remote(Server):
             exclusive: Send a handshake server on stdio one call at a time.
             share: The part of the limit on calls that it may fill, so that a slow one leaves room for others.
         """
-        super().__init__(name, lifespan=lambda: self._upstream.kept_open(self._attend))
+        super().__init__(name, lifespan=lambda: self._upstream)
         options = {"capabilities": QUESTIONS, "log_level": "debug", "on_stderr": _show_stderr}
-        self._upstream = Upstream(name, partial(client, **options))
+        self._upstream = ManagedConnection(partial(client, **options), on_change=self._on_change)
+        self._reported: set[str] = set()
         self._wait, self._timeout, self._exclusive = wait, timeout, exclusive
         self._share, self._in_flight = share, 0
         self._listed: dict[str, tuple[Any, list[Entry]]] = {}  # By method.
-        self._next_cursor: str | None = None
         self._links: dict[str, None] = {}
         self._schemes: set[str] = set()
         self._loose: tuple[str, ...] = ()  # The fixed starts of templates that cannot be matched here.
         self._refreshing: asyncio.Task[None] | None = None
-        self._updating = asyncio.Lock()
         self.known = False
         self._rest = Unlisted(
             definition={"name": name, "uriTemplate": f"unlisted:{urandom(8).hex()}"},
@@ -77,9 +71,8 @@ class Remote(Server):
 
     async def refresh(self) -> None:
         """Whoever finds an earlier refresh still running does not wait for it again."""
-        client, earlier = self._upstream.client, self._refreshing
-        if client and (earlier is None or earlier.done()):
-            self._refreshing = spawn(self._try_update(client, "resources/list"))
+        if not self._is_refreshing:
+            self._refreshing = spawn(self._upstream.relist("resources/list"))
             await asyncio.wait([self._refreshing], timeout=_REFRESH_SECONDS)
 
     def claim(self, uri: str) -> int:
@@ -91,9 +84,8 @@ class Remote(Server):
         missed = self._upstream.client is None
         if missed:
             ready()
-        backoff = Backoff()
         while True:
-            client = await self._upstream.when_up()
+            client = await self._upstream.ready()
             try:
                 async with client.listen(uri) as listener:
                     ready()
@@ -107,7 +99,7 @@ class Remote(Server):
             except ClientError:
                 ready()
             missed = True
-            await backoff.wait()
+            await asyncio.sleep(_REFRESH_SECONDS)
 
     async def _forward(self, request: Request) -> Json:
         assert request.call is not None
@@ -117,7 +109,7 @@ class Remote(Server):
             )
         self._in_flight += 1
         try:
-            result = await forward(self._upstream, request, self._timeout, self._exclusive)
+            result = await forward(self.name, self._upstream, request, self._timeout, self._exclusive)
         finally:
             self._in_flight -= 1
         for part in addressed(result):
@@ -131,30 +123,46 @@ class Remote(Server):
     async def _read_unlisted(self, request: Request) -> Json:
         """Where it is asked only in case, a server that is down must not hold up the next in turn."""
         if self._upstream.client is None and not self.claim(request.params["uri"]):
-            await self._upstream.reconnected(_REFRESH_SECONDS)
+            try:
+                await self._upstream.ready(_REFRESH_SECONDS)
+            except NotConnected:
+                raise unavailable(self.name) from None
         return await self._forward(request)
 
     async def _later_pages(self, request: Request) -> Json:
         """The first page is in the catalog, so that no upstream holds up another's first page."""
         if request.params.get("cursor") is None:
-            return present(resources=[], nextCursor=self._next_cursor if self._upstream.client else None)
+            return present(
+                resources=[], nextCursor=self._upstream.next_cursor if self._upstream.client else None
+            )
         return await self._forward(request)
 
-    async def _attend(self, client: Client) -> None:
-        self._updating = asyncio.Lock()
-        listening = asyncio.Event()
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._watch_lists(client, listening))
-            with suppress(TimeoutError):  # Listening comes first, so that no change is missed.
-                await asyncio.wait_for(listening.wait(), _REFRESH_SECONDS)
-            for method in LISTS:
-                await self._try_update(client, method, ProtocolError)
-            self._adopt(client)
-            self._upstream.announce(client)
-            while True:
-                await asyncio.sleep(_POLL_SECONDS)
-                for method in LISTS:
-                    await self._try_update(client, method)
+    def _on_change(self, families: frozenset[str]) -> None:
+        upstream = self._upstream
+        problems = {
+            f"failed to answer {method}: {str(error)!r}" for method, error in upstream.refusals.items()
+        }
+        if upstream.client is None:
+            problems = {f"is down, and will be tried again: {str(upstream.failure)!r}"}
+        else:
+            for method, (field, _) in LISTS.items():
+                if _kind(method) in families:
+                    self._update(method, [dict(each) for each in upstream.catalog[field]], upstream.client)
+            self._adopt(upstream.client)
+            if (
+                len(families) == 1
+                and "resources" in families
+                and upstream.next_cursor
+                and not self._is_refreshing
+            ):
+                spawn(self.notify_resource_list_changed())
+        for problem in problems - self._reported:
+            log.warning("The server %s %s", self.name, problem)
+        self._reported = problems
+
+    @property
+    def _is_refreshing(self) -> bool:
+        return self._refreshing is not None and not self._refreshing.done()
 
     def _adopt(self, client: Client) -> None:
         self.instructions, self.known = client.instructions, True
@@ -163,49 +171,6 @@ class Remote(Server):
             self.catalog.add(self._rest)
         elif held and not wanted:
             self.catalog.remove("resources", self._rest.key)
-
-    async def _watch_lists(self, client: Client, listening: asyncio.Event) -> None:
-        wanted: Any = {f"{kind}_list_changed": True for kind in KINDS}
-        with suppress(ProtocolError, ClientError):  # Polling remains.
-            async with client.listen(**wanted) as listener:
-                listening.set()
-                async for notice in listener:
-                    await self._on_list_changed(client, notice["method"].split("/")[1])
-        listening.set()
-
-    async def _on_list_changed(self, client: Client, kind: str) -> None:
-        if self.known:  # A stateless upstream can restart as another server, on the same connection.
-            self._adopt(client)
-        for method in LISTS:
-            if _kind(method) == kind:
-                await self._try_update(client, method)
-        if kind == "resources" and self._next_cursor is not None:
-            await self.notify_resource_list_changed()
-
-    async def _try_update(
-        self, client: Client, method: str, tolerated: Any = (ClientError, ProtocolError)
-    ) -> None:
-        """A list that cannot be fetched stays as it was."""
-        try:
-            async with self._updating:
-                self._update(method, await self._fetch(client, method), client)
-        except tolerated as error:
-            if client.connected:
-                log.warning("The server %s failed to answer %s: %r", self.name, method, str(error))
-
-    async def _fetch(self, client: Client, method: str) -> list[Json]:
-        if _kind(method) not in client.server_capabilities:
-            return []
-        try:
-            if method != "resources/list":
-                return [dict(item) for item in await client.list_all(method, fresh=True)]
-            page = await client.page(method)
-        except ProtocolError as error:
-            if error.code != METHOD_NOT_FOUND:
-                raise
-            return []
-        self._next_cursor = cursor if isinstance(cursor := page.get("nextCursor"), str) else None
-        return list(page["resources"])
 
     def _update(self, method: str, items: list[Json], client: Client) -> None:
         completes = "completions" in client.server_capabilities or client.version == "2024-11-05"

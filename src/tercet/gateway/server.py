@@ -12,10 +12,10 @@ from tercet.extras import SettingError
 from tercet.gateway import tables
 from tercet.gateway.defer import Defer
 from tercet.gateway.entries import scheme_of
+from tercet.gateway.forwarding import log
 from tercet.gateway.member import Member
 from tercet.gateway.remote import Remote
 from tercet.gateway.rules import Rules
-from tercet.gateway.upstream import log
 from tercet.protocol.wire import Json
 from tercet.server.server import Server
 from tercet.transport.edge import Edge

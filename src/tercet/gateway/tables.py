@@ -1,7 +1,6 @@
 """From a table of settings to a struct. A mistake names its key, and the nearest valid one."""
 
 import json
-import os
 import re
 from collections.abc import Iterable
 from types import UnionType
@@ -9,13 +8,12 @@ from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints, is
 
 import msgspec
 
+from tercet.client import UnsetVariable, expand_variables
 from tercet.extras import SettingError
 from tercet.protocol.errors import nearest
 from tercet.protocol.wire import Json
 
 T = TypeVar("T")
-
-_VARIABLE = re.compile(r"\$(?P<escaped>\$)?\{(?P<name>[^{}]*?)(?::-(?P<default>[^{}]*))?\}")
 
 
 def key_of(where: str, *keys: str) -> str:
@@ -44,19 +42,14 @@ def divided(table: Json, first: type, second: type, where: str, also: Iterable[s
 def expanded(value: Any, where: str) -> Any:
     """With `${NAME}` and `${NAME:-default}` taken from the environment. `$${` is a plain `${`."""
 
-    def look_up(found: re.Match[str]) -> str:
-        if found["escaped"]:
-            return found[0][1:]
-        text = os.environ.get(name := found["name"].removeprefix("env:"))
-        if not text and found["default"] is None:
-            raise SettingError(f"{where} uses {found[0]}, so set the environment variable {name}.")
-        return text or found["default"]
-
     if isinstance(value, dict):
         return {key: expanded(item, key_of(where, key)) for key, item in value.items()}
     if isinstance(value, list):
         return [expanded(item, where) for item in value]
-    return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value
+    try:
+        return expand_variables(value) if isinstance(value, str) else value
+    except UnsetVariable as error:
+        raise SettingError(f"{where} {error}.") from None
 
 
 def _check(value: Any, kind: Any, where: str) -> None:
