@@ -5,7 +5,7 @@ import pytest
 
 from tercet import Client, ProtocolError
 from tests.servers.sql.support import ENDLESS, call, connect, failure, query, read, rows
-from tests.support.processes import TERCET
+from tests.support.processes import TERCET, serving
 
 
 async def test_the_schema_shows_tables_views_and_keys(database):
@@ -130,6 +130,22 @@ async def test_slow_queries_are_stopped_and_free_their_connections(database):
         async with asyncio.timeout(30):
             while (await call(client, "SELECT 1")).is_error:
                 pass
+
+
+async def test_one_caller_cannot_take_every_connection(database):
+    env = {"TERCET_AUTH_TOKENS": "greedy-token-0123456789 greedy,modest-token-0123456789 modest"}
+    wait = "SELECT pg_sleep(600)" if "://" in database else f"{ENDLESS} SELECT count(*) FROM n"
+    with serving("serve", "sql", database, "--timeout", 600, env=env) as url:
+        async with (
+            Client(url, token="greedy-token-0123456789") as greedy,
+            Client(url, token="modest-token-0123456789") as modest,
+        ):
+            slow = [asyncio.create_task(call(greedy, wait)) for _ in range(10)]
+            for _ in range(3):
+                assert await rows(modest, "SELECT 1") == [[1]]
+            assert not any(task.done() for task in slow)
+            for task in slow:
+                task.cancel()
 
 
 async def test_the_command_serves_with_its_bounds(database):

@@ -92,18 +92,21 @@ async def test_files_programs_and_other_roles_are_out_of_reach(postgres):
 async def test_nothing_outlasts_a_query(postgres):
     postgres.admin.execute('GRANT DELETE ON "order" TO PUBLIC; LISTEN news')
     postgres.admin.execute("CREATE FUNCTION wipe() RETURNS void LANGUAGE sql AS 'DELETE FROM \"order\"'")
+    postgres.admin.execute("""
+        CREATE FUNCTION meddle() RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+            PERFORM pg_advisory_lock(1), pg_notify('news', 'x'), set_config('search_path', '', false); END $$;
+        CREATE FUNCTION store() RETURNS oid RETURN lo_from_bytea(0, 'x');
+        CREATE FUNCTION unlock() RETURNS text RETURN set_config('transaction_read_only', NULL, false)""")
     state = (
         "SELECT pg_backend_pid(), current_setting('search_path'), current_setting('transaction_read_only')"
     )
     async with connect(postgres.url) as client:
         before = await rows(client, state)
         assert "read-only transaction" in await failure(client, "SELECT wipe()")
-        await rows(
-            client, "SELECT pg_advisory_lock(1), pg_notify('news', 'x'), set_config('search_path', '', false)"
-        )
+        await rows(client, "SELECT meddle()")
         # Both succeed on version 15, and only the rollback undoes them.
-        await call(client, "SELECT lo_from_bytea(0, 'x')")
-        await call(client, "SELECT set_config('transaction_read_only', NULL, false), wipe()")
+        await call(client, "SELECT store()")
+        await call(client, "SELECT unlock(), wipe()")
         assert await rows(client, state) == before
         assert postgres.value("SELECT pg_try_advisory_lock(1)")
     assert postgres.value("SELECT count(*) FROM pg_largeobject_metadata") == 0
@@ -157,9 +160,7 @@ async def test_cancelling_stops_the_query_in_the_server(postgres):
         f"SELECT count(*) FROM pg_stat_activity WHERE usename = '{postgres.role}' AND wait_event = 'PgSleep'"
     )
     async with connect(postgres.url, timeout=600) as client:
-        slow = asyncio.create_task(
-            call(client, "SELECT set_config('statement_timeout', '0', false), pg_sleep(600)")
-        )
+        slow = asyncio.create_task(call(client, "SELECT pg_sleep(600)"))
         await until(lambda: postgres.value(sleeping))
         slow.cancel()
         await until(lambda: not postgres.value(sleeping))
@@ -210,9 +211,44 @@ def test_the_reasons_for_refusing_hold_on_a_real_server(postgres):
             assert postgres.value("SELECT is_called FROM counter")
 
 
-async def test_callers_can_be_kept_from_each_others_connections(postgres):
-    postgres.admin.execute("REVOKE EXECUTE ON FUNCTION pg_terminate_backend, pg_cancel_backend FROM PUBLIC")
-    postgres.admin.execute(f"ALTER ROLE {postgres.role} SET track_activities = off")
+async def test_functions_with_an_effect_are_refused_before_they_run(postgres):
+    postgres.admin.execute("CREATE EXTENSION tablefunc")
+    attempts = [
+        "SELECT lo_from_bytea(0, 'x')",
+        "SELECT PG_CATALOG . LO_CREAT /* a note */ (-1)",
+        'SELECT "lo_create"(0)',
+        "SELECT (0::oid).lo_create",
+        "SELECT 'lo_put' FROM lo_create(0)",
+        "SELECT 1 LIMIT lo_create(0)::int",
+        "SELECT lowrite(0, 'x'), lo_unlink(1)",
+        "SELECT pg_logical_emit_message(false, 'a', 'b')",
+        "SELECT txid_current()",
+        "SELECT pg_try_advisory_xact_lock_shared(1)",
+        "SELECT pg_cancel_backend(pg_backend_pid())",
+        "SELECT query FROM pg_stat_activity",
+        "SELECT table_to_xml(('pg_stat_' || 'activity')::regclass, true, true, '')",
+        "SELECT set_config('work_mem', '1GB', true)",
+        "SELECT query_to_xml('SELECT lo_' || 'create(0)', true, true, '')",
+        "SELECT ts_stat('SELECT lo_' || 'create(0)::text::tsvector')",
+        "SELECT * FROM crosstab('SELECT 1, 1, lo_' || 'create(0)') AS t(a int, b oid)",
+    ]
     async with connect(postgres.url) as client:
-        assert "permission denied" in await failure(client, "SELECT pg_cancel_backend(pg_backend_pid())")
-        assert await rows(client, "SELECT query FROM pg_stat_activity WHERE pid = pg_backend_pid()") == [[""]]
+        for sql in attempts:
+            assert "is refused, because" in await failure(client, sql), sql
+        assert "escapes" in await failure(client, r'SELECT U&"lo\005fcreate"(0)')
+    assert postgres.value("SELECT pg_relation_size('pg_largeobject_metadata')") == 0
+
+
+async def test_their_names_are_allowed_as_text_and_large_objects_can_be_read(postgres):
+    postgres.admin.execute(f"SELECT lo_from_bytea(7, 'x'); GRANT SELECT ON LARGE OBJECT 7 TO {postgres.role}")
+    async with connect(postgres.url) as client:
+        sql = "SELECT 'lo_put', $$set_config$$ AS crosstab, lo_get(7) -- no lo_create(0)"
+        assert await rows(client, sql) == [["lo_put", "set_config", r"\x78"]]
+
+
+async def test_a_syntax_error_in_a_value_is_shown_as_it_is(postgres):
+    async with connect(postgres.url) as client:
+        assert "syntax error in tsquery" in await failure(client, "SELECT to_tsquery($1)", "red car")
+        assert "syntax error in tsquery" in await failure(client, "SELECT $1::tsquery", "red car")
+        assert "syntax error in tsquery" in await failure(client, "SELECT to_tsquery('red car')")
+        assert "read-only" in await failure(client, "SHOW work_mem")

@@ -1,17 +1,46 @@
 import asyncio
 import sqlite3
 from contextlib import closing
+from pathlib import PureWindowsPath
 
+import psutil
 import pytest
 
-from tercet import SettingError
+from tercet import Client, SettingError
 from tercet.servers.sql import sql_server
+from tercet.servers.sql.sqlite_process import read_only_uri
 from tests.servers.sql.support import ENDLESS, call, connect, failure, query, read, rows, until
+from tests.support.processes import TERCET
+
+JOIN = f"{ENDLESS} SELECT count(*) FROM customers, n"
+# Hours inside one function call, where SQLite looks for no interrupt.
+STUCK = "SELECT instr(printf('%.*c', 20000000, 'a'), printf('%.*c', 10000000, 'a') || 'b') FROM customers"
 
 
 def run(path, script):
     with closing(sqlite3.connect(path, timeout=0)) as connection:
         connection.executescript(script)
+
+
+def is_writable(path):
+    try:
+        run(path, "BEGIN EXCLUSIVE; COMMIT")
+    except sqlite3.OperationalError:
+        return False
+    return True
+
+
+def children(path):
+    return [
+        each for each in psutil.Process().children(recursive=True) if read_only_uri(path) in command(each)
+    ]
+
+
+def command(process):
+    try:
+        return process.cmdline()
+    except psutil.Error:
+        return []
 
 
 def files(folder):
@@ -68,7 +97,7 @@ async def test_odd_values(sqlite_file):
             client, "SELECT x'00ff', 1e999, 0.1, CAST(x'61e9' AS TEXT), date('2026-02-28', '+1 day')"
         )
         assert "too large" in await failure(client, "SELECT ?", 2**70)
-        assert "512 MB" in await failure(client, f"SELECT {', '.join(['zeroblob(90000000)'] * 8)}")
+        assert "256 MB" in await failure(client, f"SELECT {', '.join(['zeroblob(90000000)'] * 8)}")
         assert "100 MB" in await failure(client, "SELECT zeroblob(900000000)")
     assert found == [["\\x00ff", "Infinity", 0.1, "a\\xe9", "2026-03-01"]]
 
@@ -105,21 +134,83 @@ async def test_500_tables_fit(sqlite_file):
     assert len(schema.encode()) <= 1000 and "cut here" in schema
 
 
-async def test_neither_a_cut_nor_a_cancelled_query_keeps_writers_out(sqlite_file):
-    def writable():
+@pytest.mark.parametrize("sql", [JOIN, STUCK], ids=["join", "function"])
+async def test_neither_a_cut_nor_a_cancelled_query_keeps_writers_out(sqlite_file, sql):
+    async with connect(sqlite_file, max_rows=1, timeout=600) as client:
+        assert "truncated" in await query(client, f"{ENDLESS} SELECT name FROM n CROSS JOIN customers")
+        assert is_writable(sqlite_file)
+        slow = asyncio.create_task(call(client, sql))
+        await until(lambda: not is_writable(sqlite_file))
+        slow.cancel()
+        await until(lambda: is_writable(sqlite_file) and not children(sqlite_file))
+
+
+@pytest.mark.parametrize("sql", [JOIN, STUCK], ids=["join", "function"])
+async def test_slow_queries_give_way_to_a_writer(sqlite_file, sql):
+    def write():
+        with closing(sqlite3.connect(sqlite_file, timeout=60, isolation_level=None)) as connection:
+            connection.execute("INSERT INTO customers VALUES (3, 'Initech')")
+
+    async with connect(sqlite_file, timeout=600) as client:
+        slow = asyncio.create_task(failure(client, sql))
+        await until(lambda: not is_writable(sqlite_file))
+        await asyncio.to_thread(write)
+        assert "give way to a program that is waiting to write" in await slow
+        assert await rows(client, "SELECT count(*) FROM customers") == [[3]]
+
+
+async def test_a_query_waits_for_a_commit_under_way(sqlite_file):
+    async with connect(sqlite_file) as client:
+        with closing(sqlite3.connect(sqlite_file, isolation_level=None)) as writer:
+            writer.executescript("BEGIN EXCLUSIVE; DELETE FROM customers")
+            waiting = asyncio.create_task(rows(client, "SELECT count(*) FROM customers"))
+            await asyncio.sleep(0.6)
+            writer.execute("COMMIT")
+        assert await waiting == [[0]]
+
+
+async def test_a_query_ends_with_a_server_that_is_killed(sqlite_file):
+    async with Client([*TERCET, "serve", "sql", str(sqlite_file)]) as client:
+        await rows(client, "SELECT 1")
+        slow = asyncio.create_task(call(client, STUCK))
+        await until(lambda: not is_writable(sqlite_file))
+        children(sqlite_file)[0].parent().kill()
+        await until(lambda: is_writable(sqlite_file))
+        await asyncio.gather(slow, return_exceptions=True)
+
+
+async def test_the_process_of_the_server_is_left_as_it_was(sqlite_file):
+    async with connect(sqlite_file) as client:
+        await rows(client, "SELECT 1")
+        children(sqlite_file)[0].kill()
+        await until(lambda: not children(sqlite_file))
+        await call(client, "SELECT 1")
+        assert await rows(client, "SELECT 1") == [[1]]
+    assert not children(sqlite_file)
+    with closing(sqlite3.connect(":memory:")) as connection:
+        assert connection.execute("PRAGMA hard_heap_limit").fetchall() == [(0,)]
+
+
+async def test_an_idle_server_holds_no_lock_in_wal_mode(sqlite_file):
+    def leaves_wal_mode():
         try:
-            run(sqlite_file, "BEGIN EXCLUSIVE; COMMIT")
+            run(sqlite_file, "PRAGMA journal_mode = DELETE")
         except sqlite3.OperationalError:
             return False
         return True
 
-    async with connect(sqlite_file, max_rows=1, timeout=600) as client:
-        assert "truncated" in await query(client, f"{ENDLESS} SELECT name FROM n CROSS JOIN customers")
-        assert writable()
-        slow = asyncio.create_task(call(client, f"{ENDLESS} SELECT count(*) FROM customers, n"))
-        await until(lambda: not writable())
-        slow.cancel()
-        await until(writable)
+    run(sqlite_file, "PRAGMA journal_mode = WAL")
+    async with connect(sqlite_file) as client:
+        await rows(client, "SELECT * FROM customers")
+        await until(leaves_wal_mode)
+
+
+def test_a_unc_path_reaches_the_system_whole(sqlite_file, tmp_path, monkeypatch):
+    unc = PureWindowsPath(r"\\server\share\a b#.db")
+    sqlite_file.rename(tmp_path / str(unc))  # Here it is only an odd name.
+    monkeypatch.chdir(tmp_path)
+    with closing(sqlite3.connect(read_only_uri(unc), uri=True)) as connection:
+        assert connection.execute("SELECT count(*) FROM customers").fetchall() == [(2,)]
 
 
 async def test_a_live_wal_database_is_read_and_left_as_it_is(sqlite_file):

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import Generic, Protocol, TypeVar
+from weakref import WeakValueDictionary
 
-from tercet import SettingError, ToolError
+from tercet import Caller, SettingError, ToolError
 from tercet.servers.sql.results import Rows, Value, clipped
 from tercet.servers.sql.schema import Table
 
 T = TypeVar("T")
 
-_CONNECTIONS = 8
 _ERROR_BYTES = 1000  # A database's message may quote a whole value.
 
 
@@ -41,17 +41,19 @@ class Reader(Protocol):
 
 
 class Pool:
-    def __init__(self, connect: Callable[[], Reader], seconds: float) -> None:
-        self._connect, self._seconds = connect, seconds
-        self._threads = ThreadPoolExecutor(_CONNECTIONS, "tercet-sql")
+    def __init__(self, connect: Callable[[], Reader], seconds: float, size: int) -> None:
+        self._connect, self._seconds, self._size = connect, seconds, size
+        self._threads = ThreadPoolExecutor(size, "tercet-sql")
         self._idle: list[Reader] = []
+        self._shares: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def run(self, work: Callable[[Reader], T]) -> T:
-        job = _Job(work)
-        future = self._threads.submit(self._perform, job)
+    async def run(self, work: Callable[[Reader], T], caller: Caller | None = None) -> T:
+        """One caller gets at most half of the connections."""
+        owner, most = ((caller.issuer, caller.subject), self._size // 2) if caller else (None, self._size)
+        share = self._shares.setdefault(owner, asyncio.Semaphore(most))
         try:
-            async with asyncio.timeout(self._seconds):
-                return await asyncio.wrap_future(future)
+            async with asyncio.timeout(self._seconds), share:
+                return await self._run(_Job(work))
         except TimeoutError:
             raise ToolError(
                 f"The query was stopped after {self._seconds:g} seconds. Narrow it, or try again later."
@@ -59,13 +61,18 @@ class Pool:
         except (ToolError, SettingError) as error:
             kind = type(error) if isinstance(error, ToolError) else ToolError
             raise kind(clipped(str(error), _ERROR_BYTES)) from None
-        finally:
-            if not future.done() and not future.cancel():
-                threading.Thread(target=job.stop, daemon=True).start()
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+    async def _run(self, job: "_Job[T]") -> T:
+        future = self._threads.submit(self._perform, job)
+        try:
+            return await asyncio.wrap_future(future)
+        finally:
+            if not future.done() and not future.cancel():
+                threading.Thread(target=job.stop, daemon=True).start()
 
     def _perform(self, job: "_Job[T]") -> T:
         reader = self._take()

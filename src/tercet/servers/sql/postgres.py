@@ -14,6 +14,7 @@ from sqlalchemy import URL
 from tercet import ToolError
 from tercet.servers.databases import cannot_open
 from tercet.servers.sql import postgres_catalog
+from tercet.servers.sql.postgres_functions import refuse_effects
 from tercet.servers.sql.postgres_role import refuse_unsafe_role
 from tercet.servers.sql.results import READ_ONLY, Bounds, Rows, Value, collect
 from tercet.servers.sql.schema import Table
@@ -23,7 +24,7 @@ _BEGIN = """
     BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}; SET LOCAL extra_float_digits = 3;
     SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; SET LOCAL bytea_output = hex
 """
-# Advisory locks and prepared statements outlast a rollback.
+# The database's own functions may take advisory locks or prepare statements, which outlast a rollback.
 _END = b"ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all(); DEALLOCATE ALL"
 # Any other type keeps PostgreSQL's own text, which loses no digit and invents no time zone.
 _PARSERS: dict[str, Callable[[str], Value]] = {"bool": "true".__eq__, "float4": float, "float8": float}
@@ -64,6 +65,7 @@ class PostgresReader:
         if "\0" in sql:
             raise ToolError("The SQL holds a NUL character.")
         names, parsers = self._describe(sql)
+        refuse_effects(sql, self._describe)
         aliases = [f"c{index}" for index in range(len(names))]
         # Only a query can be a subquery. The server cuts rows and values, so that they never come here.
         values = ", ".join(
@@ -81,7 +83,9 @@ class PostgresReader:
         try:
             with closing(stream):
                 return collect(names, (_parsed(row, parsers) for row in stream), self._bounds)
-        except psycopg.errors.SyntaxError:
+        except psycopg.errors.SyntaxError as error:
+            if not error.diag.statement_position:  # It is in a value, such as a tsquery.
+                raise
             raise ToolError(READ_ONLY) from None
 
     def names(self) -> list[str]:

@@ -21,6 +21,7 @@ from tercet.servers.sql.schema import detail, overview
 
 _DATABASE = "schema://database"
 _TABLE = "schema://table/{name}"
+_CONNECTIONS = 8
 
 
 def sql_server(
@@ -36,7 +37,7 @@ def sql_server(
     """
     dialect, placeholders, connect = _backend(database, Bounds(max_rows, timeout, max_bytes))
     connect().close()
-    pool = Pool(connect, timeout)
+    pool = Pool(connect, timeout, _CONNECTIONS)
 
     async def lifespan() -> AsyncIterator[None]:
         try:
@@ -72,8 +73,8 @@ def sql_server(
         annotations={"readOnlyHint": True, "openWorldHint": False},
         timeout=timeout + 5,
     )
-    async def query_database(sql: str, parameters: list[Value] | None = None) -> Rows:
-        return await pool.run(lambda reader: reader.query(sql, parameters or ()))
+    async def query_database(ctx: Context[None], sql: str, parameters: list[Value] | None = None) -> Rows:
+        return await pool.run(lambda reader: reader.query(sql, parameters or ()), ctx.caller)
 
     @mcp.prompt
     async def analyze(question: str, ctx: Context[None]) -> list[Message]:

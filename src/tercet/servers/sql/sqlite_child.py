@@ -1,0 +1,107 @@
+"""The program that runs SQLite's queries, so that one can be ended even inside a function call.
+
+It imports nothing of Tercet, to start quickly. Each request on stdin is `(sql, parameters, rows, bytes)`.
+The reply on stdout is `(columns, rows)` or an exception, after a None for each `PULSE_SECONDS` of work.
+"""
+
+import os
+import pickle
+import signal
+import sqlite3
+import sys
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from threading import Thread
+
+PULSE_SECONDS = 0.05
+VALUE_BYTES = 100_000_000
+HEAP_BYTES = 256_000_000
+# In WAL mode even an idle connection holds a lock, which keeps the application from tidying up as it closes.
+_IDLE_SECONDS = 0.2
+
+# Virtual tables prepare writes as they open. None can run, because the file is read-only.
+_ACTIONS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
+_ACTIONS |= {sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE}
+_NATIVE_CODE = {"load_extension", "fts3_tokenizer"}
+_LOOKUPS = {"table_info", "table_xinfo", "table_list", "foreign_key_list", "foreign_key_check"}
+_LOOKUPS |= {"index_list", "index_info", "index_xinfo"}
+# These change a setting when they are given a value.
+_READINGS = {"data_version", "schema_version", "user_version", "page_size", "page_count", "encoding"}
+
+Request = tuple[str, Sequence[object], int, int]
+
+
+def main(uri: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this.
+    requests: SimpleQueue[Request] = SimpleQueue()
+    replies: SimpleQueue[object] = SimpleQueue()
+    Thread(target=_answer, args=(uri, requests, replies)).start()
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+            reply = None
+            while reply is None:
+                with suppress(Empty):
+                    reply = replies.get(timeout=PULSE_SECONDS)
+                pickle.dump(reply, sys.stdout.buffer)
+                sys.stdout.buffer.flush()
+    finally:
+        os._exit(0)  # A pipe has closed, so the server is gone, and its query must not run on.
+
+
+def _answer(uri: str, requests: SimpleQueue[Request], replies: SimpleQueue[object]) -> None:
+    while True:
+        request = requests.get()
+        try:
+            with closing(_connect(uri)) as connection, suppress(Empty):
+                while True:
+                    replies.put(_run(connection, *request))
+                    request = requests.get(timeout=_IDLE_SECONDS)
+        except Exception as error:
+            replies.put(error)
+
+
+def _run(
+    connection: sqlite3.Connection, sql: str, parameters: Sequence[object], most_rows: int, most_bytes: int
+) -> object:
+    """It stops just past either bound, so that the server can tell that there was more."""
+    with closing(connection.cursor()) as cursor:  # An unfinished one would lock writers out.
+        rows, size = [], 0
+        for row in cursor.execute(sql, parameters):
+            rows.append([value[:most_bytes] if isinstance(value, str | bytes) else value for value in row])
+            size += sum([len(value) if isinstance(value, str | bytes) else 1 for value in row])
+            if len(rows) > most_rows or size > most_bytes:
+                break
+        return [column[0] for column in cursor.description or ()], rows
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None)
+    try:
+        connection.text_factory = partial(str, encoding="utf-8", errors="backslashreplace")
+        connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, VALUE_BYTES)
+        connection.executescript(f"PRAGMA query_only = ON; PRAGMA hard_heap_limit = {HEAP_BYTES}")
+        connection.set_authorizer(_authorize)
+        connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()  # Opening reads nothing.
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    if action == sqlite3.SQLITE_FUNCTION:
+        allowed = second not in _NATIVE_CODE
+    elif action == sqlite3.SQLITE_PRAGMA:
+        name = str(first).lower()
+        allowed = name in _LOOKUPS or (name in _READINGS and second is None)
+    else:
+        allowed = action in _ACTIONS
+    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
