@@ -1,5 +1,6 @@
 import base64
 import os
+import random
 import subprocess
 import unicodedata
 
@@ -7,6 +8,7 @@ import pytest
 
 from tercet import ProtocolError
 from tercet.servers.docs.folder import MOST_BYTES
+from tercet.servers.docs.formats import decode
 from tests.support.processes import TERCET
 
 TEXT = "# Menu\n\nThe café serves crème brûlée – for €5.\n"
@@ -43,10 +45,12 @@ async def test_a_file_reads_the_same_however_it_was_saved(site, data):
             for text in ("Привет, мир\n", "如何重置密码\n")
             for encoding in ("utf-16-le", "utf-16-be", "utf-32-le")
         ),
-        # A bad last byte costs one character, not the whole page.
-        ("Größe ändern – 設定 caf".encode() + b"\xe9", "Größe ändern – 設定 caf\ufffd"),
+        # A bad byte costs one character, not the whole page.
+        ("Größe ändern – 設定 caf".encode() + b"\xe9", "Größe ändern – 設定 café"),
+        ("Größe 設定 it".encode() + b"\x92s " + "läuft".encode(), "Größe 設定 it’s läuft"),
+        (b"\x81" + "Größe 設定".encode(), "\ufffdGröße 設定"),
         ("café “au lait” ".encode("cp1252") + b"\x81", "café “au lait” \ufffd"),
-        ("café au lait".encode("utf-16") + b"\n", "café au lait\ufffd"),
+        ("café au lait".encode("utf-16") + b"\n", "café au lait\n"),
     ],
 )
 async def test_short_foreign_and_damaged_files(site, data, text):
@@ -58,6 +62,36 @@ async def test_short_foreign_and_damaged_files(site, data, text):
 async def test_an_empty_file_is_empty(site, encoding):
     async with site.served({"empty.txt": "".encode(encoding)}):
         assert (await site.read("empty.txt"))["text"] == ""
+
+
+def test_one_bad_byte_anywhere_changes_one_character():
+    chance = random.Random(1)
+    for _ in range(300):
+        text = "".join(
+            chance.choices(["word ", "Größe ", "日本語", "пароль ", "😀", "\n"], k=chance.randint(3, 40))
+        )
+        at, bad = chance.randrange(len(text)), bytes([chance.randrange(128, 256)])
+        read = decode(text[:at].encode() + bad + text[at:].encode())
+        assert read[:at] + read[at + 1 :] == text
+
+
+def test_text_that_starts_as_ascii_is_read_to_its_end():
+    assert decode(b"word " * 100_000 + "設定".encode()).endswith(" 設定")
+
+
+async def test_deep_folders_and_long_chains_of_links_hide_nothing(site):
+    site.write({"a.md": "walrus", "z.md": "walrus"})
+    deep = "d/" * 1100 + "deep.md"
+    subprocess.run(["mkdir", "-p", site.root / deep.removesuffix("deep.md")], check=True)
+    try:
+        site.write({deep: "walrus"})
+        (site.root / "chain.md").symlink_to(".0")
+        for number in range(1100):
+            (site.root / f".{number}").symlink_to(f".{number + 1}")
+        async with site.served():
+            assert await site.listed() == sorted(await site.found("walrus")) == ["a.md", deep, "z.md"]
+    finally:
+        subprocess.run(["rm", "-r", site.root / "d"], check=True)  # Too deep for pytest's own clean-up.
 
 
 async def test_a_stray_nul_does_not_make_a_page_binary(site):

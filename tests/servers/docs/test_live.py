@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import time
 
@@ -56,6 +57,26 @@ async def test_a_change_with_no_event_is_found_in_time(site, tmp_path):
         (tmp_path / "elsewhere.md").write_text("three")
         await hear(news, "docs://file/a.md")
         assert await site.found("three") == ["a.md"]
+
+
+async def test_a_served_link_is_followed_when_it_is_pointed_elsewhere(site, tmp_path):
+    site.write(
+        {"v1/a.md": "old", "v1/gone.md": "old", "v2/a.md": "new", "v2/b.md": "new", "v2/.gitignore": "b*"}
+    )
+    releases, site.root = site.root, tmp_path / "current"
+    site.root.symlink_to(releases / "v1")
+    let_the_files_age()
+    async with site.served() as client, client.listen("docs://file/a.md") as news:
+        assert len(await site.found("old")) == 2
+        (tmp_path / "next").symlink_to(releases / "v2")
+        (tmp_path / "next").replace(site.root)
+        assert (await site.read("a.md"))["text"] == "new"
+        assert await site.listed() == await site.found("new") == await site.completed("") == ["a.md"]
+        assert await site.found("old") == []
+        await hear(news, "docs://file/a.md")
+        shutil.rmtree(releases / "v1")
+        site.write({"c.md": "newer"})
+        assert await site.found("newer") == ["c.md"]
 
 
 async def tour(client):

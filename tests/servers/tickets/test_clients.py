@@ -7,10 +7,12 @@ from pathlib import Path
 import mcp
 import mcp_types
 import pytest
+import uvicorn
 
-from tercet import Client
+from tercet import Caller, Client, Server, StaticTokens
+from tercet.servers.tickets import tickets_server
 from tests.servers.tickets.desk import Desk, agree, command
-from tests.support.processes import TERCET, node_package, serving
+from tests.support.processes import TERCET, free_port, node_package, serving
 from tests.support.wire import until
 
 ERAS = [("auto", "2026-07-28"), ("legacy", "2025-11-25")]
@@ -76,6 +78,36 @@ async def test_history_says_who_acted(tmp_path):
         async with Client(url, token="second-token-0123456789", on_question=agree) as client:
             await Desk(client).call("close_ticket", ticket_id=id, resolution_note="Done.")
             assert [event["actor"] for event in await Desk(client).history(id)] == ["support", "billing"]
+
+
+async def test_no_caller_can_pass_for_another(database):
+    address = "lead@example.com"
+    callers = {
+        "real": Caller("7", issuer="https://one.example", claims={"email": address, "email_verified": True}),
+        "namesake": Caller("7", issuer="https://two.example", claims={"email": address}),
+    }
+    server = Server("team", auth=StaticTokens(callers))
+    server.mount(tickets_server(database))
+    http = uvicorn.Server(uvicorn.Config(server.http_app(), port=(port := free_port()), log_level="error"))
+    running = asyncio.create_task(http.serve())
+    try:
+        await until(lambda: http.started)
+        url = f"http://127.0.0.1:{port}/mcp"
+        async with Client(url, token="real") as real, Client(url, token="namesake") as namesake:
+            id, desk = await Desk(real).create(), Desk(namesake)
+            for name in ("actor", "actor_email", "ctx"):
+                assert name in await desk.refusal(
+                    "comment_on_ticket", ticket_id=id, comment="x", **{name: "7"}
+                )
+            await desk.call("comment_on_ticket", ticket_id=id, comment='"}, {"actor": "8')
+            history = await desk.history(id)
+    finally:
+        http.should_exit = True
+        await running
+    assert [(event["actor"], event["actor_issuer"], event["actor_email"]) for event in history] == [
+        ("7", "https://one.example", address),
+        ("7", "https://two.example", None),
+    ]
 
 
 async def test_another_process_changes_are_heard_once(desk, database):

@@ -1,9 +1,14 @@
 import asyncio
+import json
 import os
+import random
+import shutil
 import signal
+import sqlite3
 import subprocess
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import psycopg
@@ -15,6 +20,10 @@ from tercet.servers.databases import database_url
 from tercet.servers.tickets import tickets_server
 from tests.servers.tickets.desk import Desk, agree, command
 from tests.support.processes import TERCET, free_port
+from tests.support.wire import until
+
+# Written by release 0.1.0: a SQLite file, a PostgreSQL dump, and the tickets as that release showed them.
+SCHEMA_1 = Path(__file__).with_name("schema1")
 
 
 def engine(database):
@@ -45,12 +54,91 @@ def test_another_programs_database_is_refused_untouched(database):
 
 async def test_a_newer_database_is_refused_untouched(database):
     async with Client(tickets_server(database)) as client:
-        execute(database, "UPDATE tercet_help_desk SET version = 2")
+        execute(database, "UPDATE tercet_help_desk SET version = 99")
         assert "newer Tercet" in await Desk(client).refusal("create_ticket", title="x", body="")
     before = contents(database)
-    with pytest.raises(SettingError, match=r"newer Tercet \(schema version 2"):
+    with pytest.raises(SettingError, match=r"newer Tercet \(schema version 99"):
         tickets_server(database)
     assert contents(database) == before
+
+
+async def test_a_database_of_schema_1_opens_whole(database):
+    kind = "postgresql" if "://" in database else "sqlite"
+    if kind == "sqlite":
+        shutil.copy(SCHEMA_1 / "sqlite.db", database)
+    else:
+        with psycopg.connect(database) as connection:
+            connection.execute((SCHEMA_1 / "postgresql.sql").read_text("utf-8"))
+    expected = json.loads((SCHEMA_1 / f"{kind}.json").read_text("utf-8"))
+    for event in (event for ticket in expected for event in ticket["history"]):
+        event |= {"actor_issuer": None, "actor_email": None}
+    # Workers start together, and race to upgrade it.
+    server, *_ = await asyncio.gather(*(asyncio.to_thread(tickets_server, database) for _ in range(3)))
+    async with Client(server, on_question=agree) as client:
+        desk = Desk(client)
+        assert [await desk.read(1), await desk.read(2)] == expected
+        assert (await desk.read("open"))["total"] == 1
+        searches = {"printers": [1], "jam roller": [1], "cafe reboot": [2], "密码": [2], "spam": []}
+        assert {query: await desk.found(query) for query in searches} == searches
+        assert await desk.create("Another printer") == 4
+        await desk.call("comment_on_ticket", ticket_id=2, comment="The printer too.")
+        await desk.call("delete_ticket", ticket_id=1)
+        assert await desk.found("printer") == [4, 2]
+
+
+async def test_a_full_ticket_in_chinese_is_stored_and_found(desk):
+    chance = random.Random(1)
+    body, *comments, note = (
+        "".join(chr(0x4E00 + chance.randrange(20_000)) for _ in range(50_000)) for _ in range(7)
+    )
+    id = await desk.create(body=body)
+    for comment in comments:
+        await desk.call("comment_on_ticket", ticket_id=id, comment=comment)
+    await desk.call("close_ticket", ticket_id=id, resolution_note=note)
+    assert await desk.found(f"{body[:4]} {comments[-1][-4:]} {note[-4:]}") == [id]
+
+
+async def test_a_deleted_ticket_leaves_no_word_in_any_file(tmp_path):
+    database = str(tmp_path / "desk.db")
+
+    def stored():
+        # Closing a file in this process would drop SQLite's locks on it.
+        return subprocess.check_output(["cat", *tmp_path.iterdir()])
+
+    async with Client(tickets_server(database), on_question=agree) as client:
+        desk = Desk(client)
+        kept, id = await desk.create("Keep this"), await desk.create("qqtitlexx", "qqbodyxx " * 2000)
+        for number in range(20):
+            await desk.call("comment_on_ticket", ticket_id=id, comment=f"qqnotexx{number}")
+        assert b"bodyxx" in stored()
+        await desk.call("delete_ticket", ticket_id=id)
+        assert not [word for word in (b"titlexx", b"bodyxx", b"notexx") if word in stored()]
+        assert await desk.found("keep") == [kept]
+
+
+async def test_a_copy_of_the_file_alone_has_the_changes(tmp_path):
+    database = tmp_path / "desk.db"
+    async with Client(command(str(database))) as client:
+        with closing(sqlite3.connect(database, isolation_level=None)) as reader:
+            reader.executescript("BEGIN; SELECT * FROM tickets")  # This holds the change back at first.
+            await Desk(client).create("Backed up")
+            await asyncio.sleep(0.3)
+        await until(lambda: Path(f"{database}-wal").stat().st_size == 0)
+        shutil.copy(database, tmp_path / "copy.db")
+    async with Client(tickets_server(tmp_path / "copy.db")) as client:
+        assert await Desk(client).found("backed") == [1]
+
+
+@pytest.mark.parametrize(("system", "mode"), [("nfs4", "delete"), ("ext4", "wal")])
+async def test_a_file_on_a_network_disk_needs_no_shared_memory(tmp_path, monkeypatch, system, mode):
+    tickets_server(database := tmp_path / "desk.db")
+    disks = {"/": "ext4", str(tmp_path): system, str(tmp_path / "desk"): "cifs"}
+    mounts = [SimpleNamespace(mountpoint=place, fstype=kind) for place, kind in disks.items()]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    async with Client(tickets_server(database), on_question=agree) as client:
+        await Desk(client).call("delete_ticket", ticket_id=await Desk(client).create())
+    with closing(sqlite3.connect(database)) as connection:
+        assert connection.execute("PRAGMA journal_mode").fetchone() == (mode,)
 
 
 def test_what_cannot_be_opened_gets_one_line(tmp_path):

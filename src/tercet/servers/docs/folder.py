@@ -22,6 +22,7 @@ MOST_BYTES = 8 * 2**20  # In base64, that still fits in a message.
 _UNSERVED_NAME = re.compile(r"^\.|^$|[\0\\\ud800-\udfff]")
 _HIDDEN_ON_WINDOWS = 2
 _JUNCTION = 0xA0000003
+_Subfolder = tuple[str, Rules, list[str]]
 
 
 class Entry(NamedTuple):
@@ -36,14 +37,22 @@ class Entry(NamedTuple):
 
 
 class Folder:
-    def __init__(self, root: str | os.PathLike[str]) -> None:
-        self.root = Path(os.path.realpath(os.path.expanduser(root)))
+    """A folder's real place. The name that it was given may lead elsewhere later, so ask for `current`."""
+
+    def __init__(self, name: str | os.PathLike[str]) -> None:
+        self.name = Path(os.path.expanduser(name)).absolute()
+        self.root = Path(os.path.realpath(self.name))
         self._top = os.path.join(self.root, "")
+
+    def current(self) -> "Folder":
+        return Folder(self.name)
+
+    def check(self) -> None:
         try:
             os.scandir(self.root).close()
             self._rules_in("", outer_rules(self.root))
         except OSError as error:
-            raise SettingError(f"Cannot serve {error.filename or root}: {error.strerror}.") from None
+            raise SettingError(f"Cannot serve {error.filename or self.name}: {error.strerror}.") from None
 
     def find(self, path: str) -> Entry | None:
         """The file or folder at a path, if it is served. The path "" is the folder itself."""
@@ -97,6 +106,17 @@ class Folder:
                     yield entry._replace(path=parent + slash + name)
 
     def _walk(self, prefix: str, rules: Rules, after: list[str]) -> Iterator[Entry]:
+        """With a stack of its own, since folders can nest deeper than Python's calls."""
+        stack = [self._contents(prefix, rules, after)]
+        while stack:
+            if (found := next(stack[-1], None)) is None:
+                stack.pop()
+            elif isinstance(found, Entry):
+                yield found
+            else:
+                stack.append(self._contents(*found))
+
+    def _contents(self, prefix: str, rules: Rules, after: list[str]) -> Iterator[Entry | _Subfolder]:
         try:
             rules, names = self._rules_in(prefix, rules), _names(self._top + prefix)
         except OSError:
@@ -107,7 +127,7 @@ class Folder:
                 if not is_passed:
                     yield entry
                 if entry.is_folder and not entry.is_link:
-                    yield from self._walk(f"{entry.path}/", rules, after[1:] if is_passed else [])
+                    yield f"{entry.path}/", rules, after[1:] if is_passed else []
 
     def _descend(self, path: str) -> tuple[Entry, Rules]:
         """Every step must be served, both as it is named and where it leads."""
@@ -126,6 +146,9 @@ class Folder:
         return self._descend(self._real_path(entry))[0]._replace(path=entry.path, is_link=True)
 
     def _real_path(self, entry: Entry) -> str:
+        os.stat(
+            entry.location
+        )  # The system refuses a long chain of links, on which `realpath` would overflow.
         return "/".join(Path(os.path.realpath(entry.location, strict=True)).relative_to(self.root).parts)
 
     def _entry(self, prefix: str, name: str, rules: Rules) -> Entry | None:

@@ -15,8 +15,7 @@ with needs("docs"):
 BINARY = "application/octet-stream"
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
-# Among more than these, a short file is too often taken for another language.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "cp1252", *_WIDE)
+_UNICODE = ("utf-8", "utf-8-sig", *_WIDE)
 # Python's own table, not the system's, which differs between machines and calls .ts a video.
 _TYPES: dict[str, str | None] = {
     **mimetypes.MimeTypes().types_map[True],
@@ -72,9 +71,23 @@ def may_be_text(path: str) -> bool:
 
 
 def decode(data: bytes) -> str:
-    """As Unicode of any width, or else as Windows-1252. Lines end in LF."""
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    return data.decode(found["encoding"] or "utf-8", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    """As Unicode, by default UTF-8. Lines end in LF.
+
+    Given older encodings to choose from, a detector takes one of them for any page with one bad byte.
+    """
+    found = chardet.detect(data, include_encodings=_UNICODE, no_match_encoding="utf-8")
+    return (
+        data.decode(found["encoding"] or "utf-8", "tercet-cp1252").replace("\r\n", "\n").replace("\r", "\n")
+    )
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not Unicode were most often typed or pasted on Windows."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("tercet-cp1252", _as_windows_1252)
 
 
 def prose(path: str, text: str) -> str:

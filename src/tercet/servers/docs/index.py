@@ -56,7 +56,7 @@ class Index:
                 return
             self._stale.difference_update(paths)  # First, so that a change from here on marks it again.
             try:
-                for path, entry in self._folder.find_listed(paths):
+                for path, entry in self._folder.current().find_listed(paths):
                     if self._is_closed:
                         return
                     self._replace(path, entry)
@@ -69,9 +69,9 @@ class Index:
     def search(self, text: str, limit: int) -> list[Hit]:
         searcher = self._index.searcher()
         search = search_for(text, searcher)
-        hits = []
+        folder, hits = self._folder.current(), []
         for path, number in _best_parts(searcher, search.query, limit):
-            if (entry := self._folder.find(path)) and (page := _text(entry)) is not None:
+            if (entry := folder.find(path)) and (page := _text(entry)) is not None:
                 parts = _parts(formats.prose(path, page))
                 part = parts[min(number, len(parts) - 1)]
                 hits.append(Hit(entry, formats.title(page), snippet(part, search), part, len(page) <= _PART))

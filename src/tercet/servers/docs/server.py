@@ -39,6 +39,7 @@ Query = Annotated[str, Field(min_length=1, max_length=10_000)]
 def docs_server(folder: str | os.PathLike[str]) -> Server:
     """A server for the files in a folder."""
     files = Folder(folder)
+    files.check()
     changelog: str | None = None
 
     async def lifespan() -> AsyncIterator[Library]:
@@ -53,16 +54,15 @@ def docs_server(folder: str | os.PathLike[str]) -> Server:
     )
 
     def list_files(cursor: str | None) -> Page:
-        found = list(
-            islice((each for each in files.walk(cursor or "") if not each.is_folder), _PAGE_SIZE + 1)
-        )
+        entries = files.current().walk(cursor or "")
+        found = list(islice((each for each in entries if not each.is_folder), _PAGE_SIZE + 1))
         page = found[:_PAGE_SIZE]
         return Page([_link(entry) for entry in page], page[-1].path if found[_PAGE_SIZE:] else None)
 
     @mcp.resource(_FILE.text, lister=list_files, mirror=True)
     def file(path: str) -> ResourceContent:
         """A document, by its path in the folder."""
-        return ResourceContent(*read(files.open(path)))
+        return ResourceContent(*read(files.current().open(path)))
 
     def read_changelog() -> ResourceContent:
         """What changed in each release."""
@@ -76,7 +76,7 @@ def docs_server(folder: str | os.PathLike[str]) -> Server:
     ) -> Completion | None:
         if ref.uri != _FILE.text:
             return None
-        entries = islice(files.starting_with(argument.value), 101)
+        entries = islice(files.current().starting_with(argument.value), 101)
         return Completion(tuple(entry.path + "/" * entry.is_folder for entry in entries))
 
     @mcp.tool(annotations={"readOnlyHint": True, "openWorldHint": False})
@@ -157,7 +157,7 @@ def _link(entry: Entry, title: str | None = None) -> ResourceLink:
 
 
 def _find_changelog(files: Folder) -> Entry | None:
-    entries = files.starting_with("change")
+    entries = files.current().starting_with("change")
     return next((e for e in entries if _CHANGELOG_NAME.fullmatch(e.path) and not e.is_folder), None)
 
 

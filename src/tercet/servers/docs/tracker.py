@@ -40,6 +40,7 @@ class Tracker:
             # With no events to go by, `sweep` finds the changes, at a pace that can be kept up.
             if self._is_closed or (self._has_scanned and self._events is None and not complete):
                 return
+            self._folder = self._folder.current()
             self._listen(complete)
             paths, self._heard = self._heard, {}
             if self._is_in_doubt or len(paths) > _MOST_EVENTS or self._surroundings != self._look_around():
@@ -52,8 +53,9 @@ class Tracker:
 
     def sweep(self) -> None:
         """Find the changes that came with no event, as on network drives. Searches go on meanwhile."""
-        found = {entry.path: _stamp(entry) for entry in self._folder.walk() if not entry.is_folder}
+        found = {each.path: _stamp(each) for each in self._folder.current().walk() if not each.is_folder}
         with self._lock:
+            self._folder = self._folder.current()
             if found != self._stamps and not self._is_closed:
                 suspects = _differences(found, self._stamps)
                 if self._events is None or any(parent_of(path) not in self._folders for path in suspects):
@@ -93,7 +95,8 @@ class Tracker:
     def _look_around(self) -> object:
         """What can change with no event inside: the rules from above, and which folder has this name."""
         try:
-            return outer_rules(self._folder.root), os.stat(self._folder.root).st_ino
+            root = self._folder.root
+            return root, os.stat(root).st_ino, outer_rules(root)
         except OSError:
             return None
 

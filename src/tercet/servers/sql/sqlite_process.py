@@ -15,6 +15,7 @@ from urllib.parse import quote
 from tercet import ToolError
 from tercet.servers.sql import sqlite_child
 
+_Found = tuple[list[str], list[list[Any]]]
 _LOCK_SECONDS = 5
 _WRITER_PULSES = 5  # A writer waits this long, so that a short query on a busy file can still finish.
 _GAVE_WAY = (
@@ -40,7 +41,7 @@ class SqliteProcess:
 
     def execute(
         self, sql: str, parameters: Sequence[object] = (), rows: int = sys.maxsize, size: int = sys.maxsize
-    ) -> tuple[list[str], list[list[Any]]]:
+    ) -> _Found:
         """The columns, and the rows up to just past either bound. Raises what SQLite raised."""
         # The wait for a lock is here, so that a busy child is always one that is holding the lock.
         deadline = time.monotonic() + _LOCK_SECONDS
@@ -60,18 +61,19 @@ class SqliteProcess:
         with suppress(OSError):
             self._requests.close()
 
-    def _exchange(self, request: sqlite_child.Request) -> tuple[list[str], list[list[Any]]] | Exception:
+    def _exchange(self, request: sqlite_child.Request) -> _Found | Exception:
         try:
             pickle.dump(request, self._requests)
             self._requests.flush()
             waited = 0
-            reply: tuple[list[str], list[list[Any]]] | Exception | None
-            while (reply := pickle.load(self._replies)) is None:
+            while True:
+                reply: _Found | Exception | None = pickle.load(self._replies)
+                if reply is not None:
+                    return reply
                 waited = waited + 1 if self._writer_is_waiting() else 0
                 if waited == _WRITER_PULSES:
                     self.close()
                     raise ToolError(_GAVE_WAY)
-            return reply
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
             raise ToolError("The process that ran the query has ended. Narrow it, or try again.") from None

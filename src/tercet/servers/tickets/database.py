@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from platformdirs import user_data_path
 from sqlalchemy import Connection, create_engine, event, inspect, select
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from tercet import SettingError, ToolError
 from tercet.servers.databases import cannot_open, database_url, shown
 from tercet.servers.tickets.dialects import POSTGRESQL, SQLITE, WAIT_SECONDS
+from tercet.servers.tickets.sqlite_file import default_file, journal_mode
 from tercet.servers.tickets.tables import VERSION, desk, metadata
+from tercet.servers.tickets.upgrades import upgrade
 
 logger = logging.getLogger("tercet")
 _CONNECT_TIMEOUT = {"connect_timeout": 10}
@@ -23,8 +24,8 @@ _CONNECT_TIMEOUT = {"connect_timeout": 10}
 
 class Database:
     def __init__(self, database: str | os.PathLike[str] | None) -> None:
-        """Sets up an empty database. One that is newer, or not a help desk, is refused before any write."""
-        self._url = database_url(_default_file() if database is None else database, create=True)
+        """Sets up an empty database and upgrades an older one. Any other is refused before any write."""
+        self._url = database_url(default_file() if database is None else database, create=True)
         self.dialect = SQLITE if self._url.get_backend_name() == "sqlite" else POSTGRESQL
         patience = {} if self.dialect is SQLITE or "connect_timeout" in self._url.query else _CONNECT_TIMEOUT
         self._engine = create_engine(
@@ -57,46 +58,60 @@ class Database:
         finally:
             self._turn.release()
 
+    def checkpoint(self, wait_seconds: float = 0) -> bool:
+        """Move all of SQLite's -wal file into the main one. False if a reader or a writer is in the way."""
+        if self.dialect is not SQLITE:
+            return True
+        with self._serving(f"PRAGMA busy_timeout = {wait_seconds * 1000:.0f}") as connection:
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}").close()
+
     def close(self) -> None:
         """Drop the connections. Any later use makes new ones."""
         self._engine.dispose()
 
     def _prepare(self) -> None:
         with self._transaction(self.dialect.begin_read) as connection:
-            is_empty = self._is_empty(connection)
-        if is_empty:
+            version = self._version(connection)
+        if version != VERSION:
             with self._transaction(self.dialect.begin_setup) as connection:
-                if self._is_empty(connection):  # Another process may have been quicker.
+                version = self._version(connection)  # Another process may have been quicker.
+                if version is None:
                     metadata.create_all(connection)
                     for statement in self.dialect.create_words:
                         connection.exec_driver_sql(statement)
                     connection.execute(desk.insert().values(version=VERSION))
+                elif version < VERSION:
+                    upgrade(connection, self.dialect, version)
         if self.dialect is SQLITE:
-            self._let_readers_and_a_writer_overlap()
+            self._set_journal_mode(journal_mode(str(self._url.database)))
 
-    def _is_empty(self, connection: Connection) -> bool:
+    def _version(self, connection: Connection) -> int | None:
+        """None for an empty database."""
         inspector, name = inspect(connection), shown(self._url)
         tables = inspector.get_table_names() + inspector.get_view_names()
         if not tables:
-            return True
+            return None
         version = connection.scalar(select(desk.c.version)) if desk.name in tables else None
         if not isinstance(version, int):
             raise SettingError(
                 f"{name} holds another program's tables, such as {min(tables)!r}, and was left as it is. "
                 "Give a help desk's database, or an empty one."
             )
-        if version != VERSION:
+        if version > VERSION:
             raise SettingError(
                 f"{name} is from a newer Tercet (schema version {version}; this one knows {VERSION}), "
                 "and was left as it is. Upgrade Tercet."
             )
-        return False
+        return version
 
-    def _let_readers_and_a_writer_overlap(self) -> None:
+    def _set_journal_mode(self, mode: str) -> None:
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             try:
-                with self._transaction("PRAGMA journal_mode = WAL"):
+                with self._transaction(f"PRAGMA journal_mode = {mode}"):
                     return
             except OperationalError as error:  # This statement may fail rather than wait for a lock.
                 if "locked" not in str(error.orig) or time.monotonic() > deadline:
@@ -124,12 +139,3 @@ class Database:
     def _configure(self, connection: Any, record: object) -> None:
         for statement in self.dialect.on_connect:
             connection.execute(statement)
-
-
-def _default_file() -> str:
-    folder = user_data_path("tercet", appauthor=False)
-    try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise SettingError(f"Cannot make {folder}: {error.strerror}. Name a database instead.") from None
-    return str(folder / "tickets.db")

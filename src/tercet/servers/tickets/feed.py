@@ -27,8 +27,10 @@ async def announcing(server: Server, database: Database) -> AsyncIterator[None]:
 
 
 async def _follow(server: Server, database: Database, seen: int) -> None:
+    is_whole = False  # Whether a copy of a SQLite file alone would have every change.
     while True:
         try:
+            is_whole = is_whole or await asyncio.to_thread(database.checkpoint)
             seen, changes = await asyncio.to_thread(_news, database, seen)
         except Exception as error:
             if not isinstance(error, ToolError):  # That one has been logged.
@@ -38,6 +40,7 @@ async def _follow(server: Server, database: Database, seen: int) -> None:
         for id in dict.fromkeys(id for id, _ in changes):
             await server.notify_resource_updated(f"tickets://{id}")
         if changes:
+            is_whole = False
             await server.notify_resource_updated("tickets://open")
         if any(action in ("created", "deleted") for _, action in changes):
             await server.notify_resource_list_changed()

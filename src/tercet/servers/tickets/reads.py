@@ -37,7 +37,10 @@ def history(connection: Connection, id: int, before: int = LARGEST_ID) -> Histor
     rows = connection.execute(query.order_by(events.c.revision.desc()).limit(_MOST_EVENTS + 1)).all()
     page = rows[:_MOST_EVENTS][::-1]
     earlier = f"tickets://{id}/history/{page[0].revision}" if rows[_MOST_EVENTS:] else None
-    return History([Event(row.at, row.actor, row.action, row.text) for row in page], earlier)
+    shown = [
+        Event(row.at, row.actor, row.actor_issuer, row.actor_email, row.action, row.text) for row in page
+    ]
+    return History(shown, earlier)
 
 
 def open_tickets(connection: Connection) -> OpenTickets:

@@ -31,6 +31,8 @@ class Ticket(Summary):
 class Event:
     at: str
     actor: str | None
+    actor_issuer: str | None
+    actor_email: str | None
     action: Action
     text: str | None
 

@@ -1,8 +1,10 @@
 """The stored format. A change to it takes a new `VERSION`, and a step that upgrades the one before."""
 
+from uuid import uuid4
+
 from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table, Text
 
-VERSION = 1
+VERSION = 2
 metadata = MetaData()
 _Id = BigInteger().with_variant(Integer, "sqlite")  # There, only INTEGER is the row's own key.
 
@@ -14,6 +16,7 @@ desk = Table(
     Column("revision", _Id, nullable=False, default=0),
     Column("last_ticket", _Id, nullable=False, default=0),
     Column("open_tickets", _Id, nullable=False, default=0),
+    Column("id", Text, default=lambda: uuid4().hex),  # Tells apart files that have one path on two machines.
 )
 
 tickets = Table(
@@ -42,5 +45,7 @@ events = Table(
     Column("actor", Text),
     Column("action", Text, nullable=False),
     Column("text", Text),
+    Column("actor_issuer", Text),
+    Column("actor_email", Text),
     Index("ticket_events_by_ticket", "ticket_id", "revision"),
 )

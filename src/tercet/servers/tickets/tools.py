@@ -21,7 +21,7 @@ _TICKET = {"type": "object", "properties": {"id": {"type": "integer"}}, "require
 
 def add_tools(mcp: Server, database: Database) -> None:
     def change_by(ctx: Context[None]) -> AbstractContextManager[Change]:
-        return changing(database, ctx.caller.subject if ctx.caller else None)
+        return changing(database, ctx.caller)
 
     @mcp.tool(output_schema=_TICKET, annotations=_ADDS)
     def create_ticket(ctx: Context[None], title: str, body: str, priority: Priority = "medium") -> Ticket:
@@ -65,7 +65,9 @@ def add_tools(mcp: Server, database: Database) -> None:
     def delete_ticket(ctx: Context[None], ticket_id: int) -> Ticket:
         """Erase a ticket and its history for good, as for spam. The user is asked to confirm."""
         with change_by(ctx) as change:
-            return change.delete(ticket_id)
+            ticket = change.delete(ticket_id)
+        database.checkpoint(wait_seconds=2)  # Earlier copies of its pages are in the -wal file.
+        return ticket
 
     @mcp.tool(annotations={**_LOCAL, "readOnlyHint": True})
     def search_tickets(

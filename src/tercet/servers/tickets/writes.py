@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select, text
 
-from tercet import ToolError
+from tercet import Caller, ToolError
 from tercet.servers.tickets.database import Database
 from tercet.servers.tickets.dialects import Dialect
 from tercet.servers.tickets.reads import fetch
@@ -16,15 +16,15 @@ from tercet.servers.tickets.records import PRIORITIES, Action, Priority, Ticket
 from tercet.servers.tickets.search import words_of
 from tercet.servers.tickets.tables import VERSION, desk, events, tickets
 
-_MOST_HISTORY = 250_000  # Characters. PostgreSQL indexes up to a megabyte of words for one ticket.
+_MOST_HISTORY = 250_000  # Characters.
 _NEXT_REVISION = desk.update().values(revision=desk.c.revision + 1).returning(desk)
 
 
 class Change:
     """One write. It is the only one under way, so what it reads stays true until it ends."""
 
-    def __init__(self, connection: Connection, dialect: Dialect, actor: str | None) -> None:
-        self._connection, self._dialect, self._actor = connection, dialect, actor
+    def __init__(self, connection: Connection, dialect: Dialect, caller: Caller | None) -> None:
+        self._connection, self._dialect, self._actor = connection, dialect, _actor(caller)
         self._desk = connection.execute(_NEXT_REVISION).one()
         self._now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         if self._desk.version != VERSION:
@@ -73,7 +73,8 @@ class Change:
         ticket = fetch(self._connection, id)
         self._connection.execute(tickets.delete().where(tickets.c.id == id))
         self._connection.execute(events.delete().where(events.c.ticket_id == id))
-        self._index(self._dialect.drop_words, id)
+        for statement in self._dialect.drop_words:
+            self._index(statement, id)
         self._count(-1 if ticket.status == "open" else 0)
         self._record(id, "deleted")
         return ticket
@@ -85,7 +86,7 @@ class Change:
         return replace(ticket, **fields)
 
     def _record(self, id: int, action: Action, said: str | None = None) -> None:
-        event = {"ticket_id": id, "at": self._now, "actor": self._actor, "action": action, "text": said}
+        event = {"ticket_id": id, "at": self._now, "action": action, "text": said, **self._actor}
         self._connection.execute(events.insert(), event | {"revision": self._desk.revision})
 
     def _count(self, opened: int, **fields: int) -> None:
@@ -104,6 +105,19 @@ class Change:
 
 
 @contextmanager
-def changing(database: Database, actor: str | None) -> Iterator[Change]:
+def changing(database: Database, caller: Caller | None) -> Iterator[Change]:
     with database.writing() as connection:
-        yield Change(connection, database.dialect, actor)
+        yield Change(connection, database.dialect, caller)
+
+
+def _actor(caller: Caller | None) -> dict[str, str | None]:
+    """A subject is unique only at its issuer, and an address that is not verified may be anyone's."""
+    if caller is None:
+        return {}
+    email = caller.claims.get("email")
+    is_verified = isinstance(email, str) and caller.claims.get("email_verified") in (True, "true")
+    return {
+        "actor": caller.subject,
+        "actor_issuer": caller.issuer,
+        "actor_email": email if is_verified else None,
+    }
