@@ -21,6 +21,7 @@ NEEDS = {
     "auth": "run plain.py --http --auth-issuer https://id.invalid --public-url https://mcp.invalid/mcp",
     "chat": "ui plain.py --no-browser --model any --base-url http://127.0.0.1:{port}/v1",
     "docs": "serve docs .",
+    "hosts": "install plain.py --to codex --print",
     "oauth": "list http://127.0.0.1:{port}/mcp --oauth",
     "openapi": "gateway api.toml",
     "postgres": "serve sql postgresql://127.0.0.1:{port}/any",

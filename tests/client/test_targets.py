@@ -71,7 +71,8 @@ def test_other_hosts_conventions(tmp_path, monkeypatch):
     ("server", "problem"),
     [
         ({"command": "x", "env": {"A": "${NOT_SET}"}}, "set the environment variable NOT_SET"),
-        ({"type": "sse", "url": "http://a"}, r"HTTP\+SSE"),
+        ({"url": "http://a/${env:NOT_SET}"}, "variable NOT_SET"),
+        ({"url": "http://a/${input:not-set}"}, "variable NOT_SET"),
         ({"url": "rm -rf"}, "must start with http"),
         ({"command": "x", "args": "-y"}, "`args` must be a list"),
         ("x", "must be an object"),

@@ -1,3 +1,4 @@
+import os
 import subprocess
 from typing import NamedTuple
 
@@ -5,6 +6,7 @@ import pytest
 
 from tests.support.processes import TERCET
 
+HOST_VARIABLES = ("CLAUDE_", "CLINE_", "CODEX_", "GEMINI_", "GOOSE_")
 SERVER = """
 import os
 from tercet import Server
@@ -31,8 +33,10 @@ def home(tmp_path, monkeypatch):
     folder.mkdir()
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(folder))
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "APPDATA", "LOCALAPPDATA", "CLAUDE_CONFIG_DIR"):
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith(HOST_VARIABLES)]:
+        monkeypatch.delenv(name)
     return folder
 
 

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tercet import ClientError, SettingError
+from tercet.client.files import read_document, read_json
 from tercet.project.config_file import ConfigFile, WouldLose
 
 ENTRY = {"command": "/bin/new"}
@@ -45,6 +46,125 @@ def test_text_indentation_and_line_ends_are_kept(file, encoding):
     assert file.read_bytes() == "\r\n".join(lines).encode()
 
 
+@st.composite
+def with_comments(draw):
+    """A config with comments, spaces and trailing commas wherever they may stand."""
+    gaps = st.sampled_from(["", " ", "\n", "\n\t", ' // "a": {,\n', " /* }, */ "])
+
+    def spelt(value):
+        if not isinstance(value, dict):
+            return json.dumps(value)
+        members = [
+            f'{draw(gaps)}"{key}"{draw(gaps)}:{draw(gaps)}{spelt(each)}{draw(gaps)}'
+            for key, each in value.items()
+        ]
+        comma = "," if members and draw(st.booleans()) else ""
+        return "{" + ",".join(members) + comma + draw(gaps) + "}"
+
+    servers = draw(
+        st.dictionaries(st.sampled_from("abc"), st.sampled_from([{"url": "http://a/*"}, {}, [1, {}]]))
+    )
+    return draw(gaps) + spelt({"z": 1.5, "mcpServers": servers, "y": {"new": "//"}}) + draw(gaps), servers
+
+
+@settings(max_examples=60, suppress_health_check=list(HealthCheck), deadline=None)
+@given(with_comments())
+def test_json_with_comments_keeps_every_character_and_can_lose_any_entry(file, case):
+    text, servers = case
+    file.write_bytes(text.encode())
+    put(file)
+    added = iter(file.read_text())
+    assert all(character in added for character in "".join(text.split()))
+    assert read_json(file)["mcpServers"] == {**servers, "new": ENTRY}
+    ConfigFile(file, "mcpServers").put("new", None)
+    assert "".join(file.read_text().split()) == "".join(text.split())
+    for name in servers:
+        ConfigFile(file, "mcpServers").put(name, None)
+    assert read_json(file) == {"z": 1.5, "mcpServers": {}, "y": {"new": "//"}}
+
+
+TOML = """# Mine.
+model = 'o5'   # Quick.
+
+[mcp_servers.first]
+command = "a"
+
+[mcp_servers.first.env]
+KEY = "1"
+
+# About the second.
+[mcp_servers.second]
+args = [
+  "x",  # Why.
+]
+command = "b"
+
+# About profiles.
+[profiles.deep]
+effort = "high"
+"""
+YAML = """# Mine.
+GOOSE_MODEL: 'o5'   # Quick.
+extensions:
+  developer:   # Built in.
+    type: builtin
+    args:
+      - "x"
+    bundled: null
+# About the mode.
+GOOSE_MODE: auto
+"""
+JSONC = """// Mine.
+{
+    "context_servers": {
+        // About the first.
+        "first": { "command": "a" }, // It is old.
+    },
+    "size": 1e999,
+}
+"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("name", "key", "text"),
+    [("a.toml", "mcp_servers", TOML), ("a.yaml", "extensions", YAML), ("a.json", "context_servers", JSONC)],
+    ids=["TOML", "YAML", "JSONC"],
+)
+def test_removing_an_entry_gives_back_the_file_as_it_was(shop, name, key, text, newline):
+    (file := shop / name).write_bytes(before := text.replace("\n", newline).encode())
+    entry = {"command": "C:\\Zoë's", "args": ["no", "1", "#"], "env": {"A": "null"}}
+    ConfigFile(file, key).put("new", entry)
+    assert read_document(file)[key]["new"] == entry
+    assert set(before.splitlines()) < set(file.read_bytes().splitlines())
+    ConfigFile(file, key).put("new", None)
+    assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(("name", "other"), [("first", "second"), ("second", "first")])
+def test_the_comment_on_the_next_table_outlives_a_table(shop, name, other):
+    (file := shop / "a.toml").write_text(TOML)
+    ConfigFile(file, "mcp_servers").put(name, None)
+    assert list(read_document(file)["mcp_servers"]) == [other]
+    assert "# About the second.\n" in file.read_text() and "# About profiles.\n[profiles" in file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.toml", 'servers = { old = { command = "a" } }\n'),
+        ("a.toml", '[servers]\nold = { command = "a" }\n'),
+        ("a.toml", '[servers.old]\ncommand = "a"\n[other]\n[servers.old.env]\nA = "1"'),
+        ("a.yaml", "servers: {old: {command: a}}"),
+    ],
+)
+def test_other_spellings_of_a_table(shop, name, text):
+    (file := shop / name).write_text(text)
+    ConfigFile(file, "servers").put("new", ENTRY)
+    ConfigFile(file, "servers").put("old", {"command": "b"})
+    assert read_document(file)["servers"] == {"new": ENTRY, "old": {"command": "b"}}
+
+
 @pytest.mark.parametrize("text", ["", " \n", "\ufeff", "{}", '{"mcpServers": null}'])
 def test_an_empty_file_is_an_empty_config(file, text):
     file.write_text(text, "utf-8")
@@ -75,10 +195,7 @@ def test_each_backup_is_a_file_of_its_own_outside_the_project(file, shop):
 @pytest.mark.parametrize(
     ("data", "error", "cause"),
     [
-        (b'{"mcpServers": {}} // mine', WouldLose, "comments"),
-        (b'{"mcpServers": {"a": {},},}', WouldLose, "not plain JSON"),
-        (b'{"mcpServers": {"a": {}}, "mcpServers": {}}', WouldLose, "twice"),
-        (b'{"n": 1e999}', WouldLose, "number"),
+        (b"{mcpServers: {'a': {}}}", WouldLose, "unusual layout"),
         (b'{"old": {"command": "npx"}}', WouldLose, "outside"),
         (b'{"mcpServers": {', ClientError, "not valid JSON"),
         (b'{"name": "Zo\xeb"}', ClientError, "UTF-8"),

@@ -8,15 +8,19 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tercet import SettingError
-from tercet.project.hosts import HOSTS
-from tercet.project.installation import plan
+from tercet.client import from_config
+from tercet.client.files import read_document
+from tercet.client.hosts import HOSTS
+from tercet.project.config_file import ConfigFile
+from tercet.project.installation import config_of, plan, remove
+from tests.support.processes import free_port, serving
 
 DESKTOP = "Claude/claude_desktop_config.json"
 STDIO = {"type": "stdio"}
 
 
 def servers(path, key="mcpServers"):
-    return json.loads(path.read_bytes())[key]
+    return read_document(path)[key]
 
 
 def as_a_host(entry):
@@ -35,6 +39,14 @@ def as_a_host(entry):
         ("cursor", "project", ".cursor/mcp.json", STDIO),
         ("vscode", "user", ".config/Code/User/mcp.json", STDIO),
         ("vscode", "project", ".vscode/mcp.json", STDIO),
+        ("cline", "user", ".cline/data/settings/cline_mcp_settings.json", {}),
+        ("codex", "user", ".codex/config.toml", {}),
+        ("codex", "project", ".codex/config.toml", {}),
+        ("gemini-cli", "user", ".gemini/settings.json", {}),
+        ("gemini-cli", "project", ".gemini/settings.json", {}),
+        ("windsurf", "user", ".codeium/windsurf/mcp_config.json", {}),
+        ("zed", "user", ".config/zed/settings.json", {}),
+        ("zed", "project", ".zed/settings.json", {}),
     ],
 )
 def test_each_host_has_its_file_and_format(home, shop, monkeypatch, host, scope, file, fields):
@@ -42,7 +54,7 @@ def test_each_host_has_its_file_and_format(home, shop, monkeypatch, host, scope,
     assert plan(["server.py"], host, scope=scope).write() is None
     arguments = ["-P", "-m", "tercet", "run", str(shop / "server.py")]
     entry = {**fields, "command": sys.executable, "args": arguments}
-    key = "servers" if host == "vscode" else "mcpServers"
+    key = {"vscode": "servers", "codex": "mcp_servers", "zed": "context_servers"}.get(host, "mcpServers")
     assert servers((home if scope == "user" else shop) / file, key) == {"Cafe-shop": entry}
 
 
@@ -54,6 +66,14 @@ def test_each_host_has_its_file_and_format(home, shop, monkeypatch, host, scope,
         ("claude-desktop", "win32", "APPDATA", f"moved/{DESKTOP}"),
         ("claude-desktop", "linux", "XDG_CONFIG_HOME", f"moved/{DESKTOP}"),
         ("claude-code", "linux", "CLAUDE_CONFIG_DIR", "moved/.claude.json"),
+        ("cline", "linux", "CLINE_DIR", "moved/data/settings/cline_mcp_settings.json"),
+        ("codex", "linux", "CODEX_HOME", "moved/config.toml"),
+        ("gemini-cli", "linux", "GEMINI_CLI_HOME", "moved/.gemini/settings.json"),
+        ("goose", "darwin", None, ".config/goose/config.yaml"),
+        ("goose", "win32", "APPDATA", "moved/Block/goose/config/config.yaml"),
+        ("opencode", "win32", None, ".config/opencode/opencode.json"),
+        ("zed", "darwin", None, ".config/zed/settings.json"),
+        ("zed", "win32", "APPDATA", "moved/Zed/settings.json"),
         ("vscode", "darwin", None, "Library/Application Support/Code/User/mcp.json"),
         ("vscode", "win32", "APPDATA", "moved/Code/User/mcp.json"),
     ],
@@ -62,18 +82,18 @@ def test_the_file_follows_the_system(home, monkeypatch, host, system, variable, 
     monkeypatch.setattr(sys, "platform", system)
     if variable:
         monkeypatch.setenv(variable, str(home / "moved"))
-    assert HOSTS[host].file("user") == home / file
+    assert config_of(host)[1] == home / file
 
 
 def test_a_packaged_claude_desktop_has_its_own_file(home, monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     packaged = home / "AppData/Local/Packages/Claude_abc/LocalCache/Roaming" / DESKTOP
     packaged.parent.mkdir(parents=True)
-    assert HOSTS["claude-desktop"].file("user") == packaged
+    assert config_of("claude-desktop")[1] == packaged
     for file in (home / "AppData/Roaming" / DESKTOP, packaged):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
-        assert HOSTS["claude-desktop"].file("user") == file
+        assert config_of("claude-desktop")[1] == file
 
 
 @pytest.mark.parametrize("file", [".mcp.json", ".copilot/mcp-config.json"])
@@ -124,12 +144,106 @@ def test_a_server_that_needs_this_shell_is_caught(tercet, home, shop, monkeypatc
 @pytest.mark.parametrize("setting", ["KEY", "KEY=${KEY}", "KEY=${env:KEY}"])
 def test_each_host_gets_a_variable_in_its_own_way(monkeypatch, setting):
     monkeypatch.setenv("KEY", "secret")
-    assert {name: host.variable(setting)[1] for name, host in HOSTS.items()} == {
-        "claude-desktop": "secret",
-        "claude-code": "${KEY}",
-        "cursor": "${env:KEY}",
-        "vscode": "${env:KEY}",
+    entries = {host: plan(["tickets"], host, env=[setting]).entry for host in HOSTS}
+    assert {host: entry.get("env", {}).get("KEY") for host, entry in entries.items()} == {
+        **dict.fromkeys(["claude-desktop", "zed"], "secret"),
+        **dict.fromkeys(["claude-code", "gemini-cli"], "${KEY}"),
+        **dict.fromkeys(["cline", "cursor", "vscode", "windsurf"], "${env:KEY}"),
+        **dict.fromkeys(["codex", "goose", "opencode"]),
     }
+    assert entries["codex"]["env_vars"] == entries["goose"]["env_keys"] == ["KEY"]
+    assert entries["opencode"]["environment"] == {"KEY": "{env:KEY}"}
+
+
+def test_opencode_and_goose_have_shapes_of_their_own():
+    words = ["-P", "-m", "tercet", "serve", "tickets"]
+    assert plan(["tickets"], "opencode").entry == {"type": "local", "command": [sys.executable, *words]}
+    entry = plan(["tickets"], "goose", env=["A=1"]).entry
+    wanted = {"name": "tickets", "enabled": True, "type": "stdio", "cmd": sys.executable, "envs": {"A": "1"}}
+    assert entry.items() > wanted.items() and entry["args"] == words
+
+
+def test_opencode_s_other_file_and_layout_are_followed(shop):
+    (file := shop / "opencode.jsonc").write_text('{"mcp": {"servers": {}}}')
+    plan(["tickets"], "opencode", scope="project").write()
+    assert list(servers(file, "mcp")["servers"]) == ["tickets"] and not (shop / "opencode.json").exists()
+
+
+URL = "https://mcp.example.com/mcp"
+BEARER = {"Authorization": "Bearer ${KEY}"}
+
+
+@pytest.mark.parametrize(
+    ("host", "entry"),
+    [
+        ("claude-code", {"type": "http", "url": URL, "headers": BEARER}),
+        ("cline", {"type": "streamableHttp", "url": URL, "headers": {"Authorization": "Bearer ${env:KEY}"}}),
+        ("codex", {"url": URL, "bearer_token_env_var": "KEY"}),
+        ("goose", {"type": "streamable_http", "uri": URL, "headers": BEARER, "env_keys": ["KEY"]}),
+        ("opencode", {"type": "remote", "url": URL, "headers": {"Authorization": "Bearer {env:KEY}"}}),
+        ("windsurf", {"serverUrl": URL}),
+        ("zed", {"url": URL, "headers": {"Authorization": "Bearer secret"}}),
+    ],
+)
+def test_each_host_gets_a_url_in_its_own_way(monkeypatch, host, entry):
+    monkeypatch.setenv("KEY", "secret")
+    wanted = plan([URL], host, headers=["Authorization: Bearer ${KEY}"])
+    assert wanted.name == "example" and wanted.entry.items() >= entry.items()
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_what_is_written_reads_back_and_can_be_taken_out(shop, monkeypatch, host):
+    monkeypatch.setenv("KEY", "secret")
+    local = plan(["server.py"], host, env=["KEY", "PLAIN=é: #1", "OTHER=a ${KEY}"])
+    local.write()
+    before = local.path.read_bytes()
+    (target,) = from_config(local.path)
+    assert target.address == [sys.executable, "-P", "-m", "tercet", "run", str(shop / "server.py")]
+    assert target.env.items() >= {"KEY": "secret", "PLAIN": "é: #1", "OTHER": "a secret"}.items()
+
+    headers = {} if host == "claude-desktop" else {"Authorization": "Bearer ${KEY}", "A": "${KEY}", "B": "b"}
+    plan([URL], host, headers=[f"{name}: {value}" for name, value in headers.items()]).write()
+    _, target = from_config(local.path)
+    assert target.address == URL if headers else target.address[-2:] == ["gateway", URL]
+    assert target.headers == {name: value.replace("${KEY}", "secret") for name, value in headers.items()}
+
+    assert remove([URL], *config_of(host))[0] == "example"
+    assert local.path.read_bytes() == before
+    assert remove(["server.py"], *config_of(host))[0] == "Cafe-shop"
+    assert ConfigFile(local.path, HOSTS[host].key).servers == {}
+
+
+def test_a_url_is_tried_first(tercet, home):
+    words = ("--to", "codex", "--name", "shop")
+    refused = tercet("install", f"http://127.0.0.1:{free_port()}/mcp", *words)
+    assert refused.code == 2 and "would not reach shop" in refused.err and not list(home.iterdir())
+    with serving("run", "server.py:mcp") as url:
+        assert tercet("install", url, *words).code == 0
+        called = tercet("call", home / ".codex/config.toml", "setting", "name=NOT_SET")
+    assert called.out == "unset\n"
+
+
+def test_uninstall_takes_out_only_the_server_named(tercet, home):
+    plan(["tickets"], "zed", name="desk").write()
+    plan(["tickets"], "zed", name="other").write()
+    file = config_of("zed")[1]
+    for word, cause in [("dsk", "desk"), ("server.py", "No server of Zed came from there")]:
+        refused = tercet("uninstall", word, "--from", "zed")
+        assert refused.code == 2 and cause in refused.err
+    removed = tercet("uninstall", "desk", "--from", "zed")
+    assert removed.code == 0 and list(servers(file, "context_servers")) == ["other"]
+
+
+@pytest.mark.parametrize(
+    ("host", "options", "cause"),
+    [
+        ("zed", {"env": ["PATH"], "scope": "project"}, "a project's config is shared"),
+        ("gemini-cli", {"env": ["A=pa$word"]}, "would take the `\\$` in A"),
+    ],
+)
+def test_a_value_is_neither_shared_nor_changed(host, options, cause):
+    with pytest.raises(SettingError, match=cause):
+        plan(["tickets"], host, **options)
 
 
 def test_print_starts_and_changes_nothing(tercet, home, shop):
@@ -152,10 +266,10 @@ def test_a_name_in_use_is_never_replaced_silently(tercet, home):
     assert servers(file)["Cafe-shop"]["args"][-1].endswith(":other")
 
 
-def test_a_file_with_comments_is_left_alone_and_the_entry_is_printed(tercet, home):
-    (file := home / ".claude.json").write_text(text := '{\n  // Mine.\n  "mcpServers": {}\n}')
+def test_a_file_that_cannot_be_edited_is_left_alone_and_the_entry_is_printed(tercet, home):
+    (file := home / ".claude.json").write_text(text := "{mcpServers: {}}")
     outcome = tercet("install", "server.py", "--to", "claude-code", "--no-check")
-    assert outcome.code == 1 and "comments" in outcome.err and file.read_text() == text
+    assert outcome.code == 1 and "yourself" in outcome.err and file.read_text() == text
     assert list(json.loads(outcome.out)["mcpServers"]) == ["Cafe-shop"]
 
 
@@ -179,7 +293,9 @@ def test_a_password_stays_off_the_command_line_and_out_of_a_project(url):
     [
         ("", {}, "Name a server"),
         ("sql", {}, "Name a server"),
-        ("https://example.com/mcp", {}, "Name a server"),
+        ("https://me:secret@example.com/mcp", {}, "no user or password"),
+        ("https://example.com/mcp", {"headers": ["A: secret"]}, "gateway file"),
+        ("tickets", {"headers": ["A: secret"]}, "--header is for a URL"),
         ("absent.py", {}, "does not exist"),
         ("absent.toml", {}, "no file"),
         ("docs server.py", {}, "no folder"),

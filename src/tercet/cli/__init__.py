@@ -12,6 +12,7 @@ COMMANDS = {
     "run": ("run:run", "Serve your own server."),
     "serve": ("serve:app", "Serve a folder of docs, a help desk or a SQL database."),
     "install": ("project:install", "Add a server to a host's config."),
+    "uninstall": ("project:uninstall", "Take a server out of a host's config."),
     "list": ("shell:list_", "Show what a server offers."),
     "call": ("shell:call", "Call a tool."),
     "read": ("shell:read", "Read a resource."),

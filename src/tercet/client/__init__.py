@@ -9,7 +9,7 @@ from tercet.client.paging import LISTS
 from tercet.client.questions import Question
 from tercet.client.session import is_url
 from tercet.client.stdio import command_line, python_file
-from tercet.client.targets import Target, TargetError, from_config, resolve
+from tercet.client.targets import Target, TargetError, from_config, is_gateway_file, resolve
 from tercet.client.variables import UnsetVariable, expand_variables
 from tercet.client.view import View
 
@@ -31,6 +31,7 @@ __all__ = [
     "expand_variables",
     "fetch_catalog",
     "from_config",
+    "is_gateway_file",
     "is_url",
     "python_file",
     "resolve",

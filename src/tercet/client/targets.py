@@ -3,20 +3,24 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from tercet.client import catalog, hosts
+from tercet.client import catalog
 from tercet.client.client import Client
-from tercet.client.files import TargetError, read_json
+from tercet.client.config import Config, config_in
+from tercet.client.config_entry import EntryReader, inherited
+from tercet.client.files import TargetError, format_of, read_document
+from tercet.client.hosts import HOSTS, host_of
 from tercet.client.session import is_url
 from tercet.client.stdio import name_of, python_file
 from tercet.protocol.errors import nearest
 from tercet.protocol.wire import Json
 
-__all__ = ["FORMS", "Target", "TargetError", "from_config", "resolve"]
+__all__ = ["FORMS", "Target", "TargetError", "from_config", "is_gateway_file", "resolve"]
 
 FORMS = (
     "a server.py[:name], a URL, a gateway file, a saved catalog, a host's config, or `-- COMMAND…` at the end"
@@ -63,57 +67,73 @@ def resolve(target: str | None, command: Sequence[str] = (), *, server: str | No
     if not target:
         raise TargetError(f"Name a target: {FORMS}.")
     if is_url(target):
-        return [Target(_host_of(target), target)]
+        return [Target(_hostname(target), target)]
     path = Path(os.path.expanduser(python_file(target) or target))
     if not path.exists() or path.is_dir():
         raise TargetError(f"There is no file {str(path)!r}. A target is {FORMS}.")
     if python_file(target):
         return [Target(path.stem, os.path.expanduser(target), dict(os.environ))]
-    if path.suffix.lower() == ".toml":
+    if is_gateway_file(path):
         gateway = [sys.executable, "-m", "tercet", "gateway", str(path.absolute())]
         return [Target(path.stem, gateway, dict(os.environ))]
-    document = read_json(path)
-    if hosts.entries(document) is not None:
-        return _servers(path, document, server)
+    document = read_document(path)
+    if config := config_in(document, path):
+        return _servers(path, config, server)
     if isinstance(document, dict) and isinstance(saved := document.get("catalogs"), dict) and saved:
         return [
             Target(name, saved=catalog.from_document(saved[name], f"{path}: {name}"), from_config=True)
-            for name in _chosen(path, saved, server)
+            for name in _chosen(path, dict.fromkeys(saved, True), server)
         ]
     if not catalog.is_catalog(document):
-        raise TargetError(f"{path} has neither `tools`, like a catalog, nor `mcpServers` or `servers`.")
+        raise TargetError(f"{path} has neither `tools`, like a catalog, nor servers, like a host's config.")
     return [Target(path.stem, saved=catalog.from_document(document, str(path)))]
 
 
 def from_config(path: str | os.PathLike[str], *, server: str | None = None) -> list[Target]:
     """The servers of a host's config that are not disabled, or the one named."""
-    return _servers(Path(path), read_json(path), server)
+    file = Path(path)
+    if not (config := config_in(read_document(file), file)):
+        raise TargetError(f"{file} has no servers, so it is no host's config.")
+    return _servers(file, config, server)
 
 
-def _servers(path: Path, document: Any, server: str | None) -> list[Target]:
-    entries = hosts.entries(document) or {}
-    config = hosts.Config(path)
-    return [_server(config, name, entries[name]) for name in _chosen(path, entries, server)]
+def is_gateway_file(path: str | os.PathLike[str]) -> bool:
+    """Whether it is TOML, and not Codex's config."""
+    if format_of(file := Path(os.path.expanduser(path))) != "TOML":
+        return False
+    codex = HOSTS["codex"]
+    with suppress(TargetError):  # The gateway says what is wrong with it.
+        if codex.key in read_document(file):
+            return False
+    return host_of(file, "") is not codex
 
 
-def _chosen(path: Path, entries: Json, server: str | None) -> list[str]:
-    if server is not None and server not in entries:
-        hint = nearest(server, entries) or f" It has: {', '.join(entries)}."
+def _servers(path: Path, config: Config, server: str | None) -> list[Target]:
+    enabled = {name: entry.enabled for name, entry in config.servers.items()}
+    return [_server(path, config, name) for name in _chosen(path, enabled, server)]
+
+
+def _chosen(path: Path, enabled: dict[str, bool], server: str | None) -> list[str]:
+    if server is not None and server not in enabled:
+        hint = nearest(server, enabled) or f" It has: {', '.join(enabled)}."
         raise TargetError(f"{path} has no server {server!r}.{hint}")
-    names = [server] if server else [name for name, entry in entries.items() if not hosts.is_disabled(entry)]
+    names = [server] if server else [name for name in enabled if enabled[name]]
     if not names:
         raise TargetError(f"{path} has no servers that are enabled.")
     return names
 
 
-def _server(config: hosts.Config, name: str, entry: Any) -> Target:
+def _server(path: Path, config: Config, name: str) -> Target:
+    entry = config.servers[name]
     try:
-        return Target(name, from_config=True, **config.server(entry))
-    except (TargetError, ValueError, OSError) as error:
-        return Target(name, from_config=True, problem=f"The server {name!r} cannot be used: {error}.")
+        reader = EntryReader(path, config.host, entry.project, config.inputs)
+        return Target(name, from_config=True, **reader.read(entry.fields, inherited(config.host)))
+    except (TargetError, ValueError, TypeError, OSError) as error:
+        problem = f"The server {name!r} cannot be used: {str(error).removesuffix('.')}."
+        return Target(name, from_config=True, problem=problem)
 
 
-def _host_of(url: str) -> str:
+def _hostname(url: str) -> str:
     try:
         return urlsplit(url).hostname or "server"
     except ValueError as error:

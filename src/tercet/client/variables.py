@@ -14,6 +14,7 @@ class UnsetVariable(SettingError):
 
     def __init__(self, written: str, name: str) -> None:
         super().__init__(f"uses {written}, so set the environment variable {name}")
+        self.written, self.name = written, name
 
 
 def _unless_empty(name: str) -> str | None:

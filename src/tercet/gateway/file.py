@@ -15,7 +15,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from tercet.client import targets
+from tercet.client import is_gateway_file, targets
 from tercet.client.session import is_url
 from tercet.client.stdio import command_line
 from tercet.client.targets import Target, TargetError
@@ -92,7 +92,7 @@ def load(
     """The gateway for a TOML file, for any other TARGET, or for a command; or else for ./gateway.toml."""
     source = os.fspath(source) if source else None if command else DEFAULT_FILE
     try:
-        if source and not command and not is_url(source) and source.lower().endswith(".toml"):
+        if source and not command and not is_url(source) and is_gateway_file(source):
             file, named = _read(Path(source).expanduser())
         else:
             found = targets.resolve(source, command)

@@ -1,8 +1,7 @@
 """Changing one entry of a host's config, and losing nothing else."""
 
-import json
+import copy
 import os
-import re
 import shutil
 import tempfile
 import time
@@ -10,11 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tercet.client.files import read_json
+from tercet.client.config import is_server
+from tercet.client.files import TargetError, decode, format_of, parse
 from tercet.extras import SettingError
+from tercet.project.edits import change, edit
 from tercet.protocol.wire import Json
-
-_INDENT = re.compile(r'^[ \t]+(?=")', re.MULTILINE)
 
 
 class WouldLose(Exception):
@@ -23,25 +22,30 @@ class WouldLose(Exception):
 
 class ConfigFile:
     def __init__(self, path: Path, key: str) -> None:
-        self.path, self._key = path, key
+        self.path, self._format = path, format_of(path)
         self._data = self._read()
-        self._text = ""
-        self._loss: str | None = None
-        self._document = self._parse(self._data or b"")
+        self._text = decode(self._data or b"", path)
+        self._document = self._parse(self._text)
         if not isinstance(self._document, dict) or not isinstance(self._document.get(key), dict | None):
             raise SettingError(f"{path} must hold an object, with an object as its `{key}`.")
+        self.keys = [key]
         self.servers: Json = self._document.get(key) or {}
-        if key not in self._document and any(map(_is_entry, self._document.values())):
-            self._loss = f"the servers that are outside `{key}`"
+        inner = self.servers.get("servers")
+        if key == "mcp" and isinstance(inner, dict) and not is_server(inner):  # OpenCode 2.
+            self.keys, self.servers = [key, "servers"], inner
 
-    def put(self, name: str, entry: Json) -> Path | None:
-        """Write the file with this entry. Returns the backup, if there was a file."""
-        if self._loss:
-            raise WouldLose(self._loss)
-        data = self._render({**self._document, self._key: {**self.servers, name: entry}})
+    def put(self, name: str, entry: Json | None) -> Path | None:
+        """Write the file with this entry, or without it for None. Returns any backup."""
+        if (
+            self.keys[0] not in self._document
+            and self._document
+            and all(map(is_server, self._document.values()))
+        ):
+            raise WouldLose(f"the servers that are outside `{self.keys[0]}`")
+        data = self._edited([*self.keys, name], entry)
         try:
             if self._data is not None and not os.access(self.path, os.W_OK):
-                raise SettingError(f"{self.path} is read-only. --print shows the entry.")
+                raise SettingError(f"{self.path} is read-only, so it was left alone.")
             backup = None if self._data is None else _back_up(self.path.name, self._data)
             self._replace(data)
         except OSError as error:
@@ -56,27 +60,19 @@ class ConfigFile:
         except OSError as error:
             raise SettingError(f"Could not read {self.path}: {error.strerror}.") from None
 
-    def _parse(self, data: bytes) -> Any:
-        try:
-            self._text = data.decode(json.detect_encoding(data))
-            return json.loads(self._text.strip() or "{}", object_pairs_hook=self._object)
-        except (ValueError, RecursionError):
-            self._loss = "its comments, or whatever else in it is not plain JSON"
-        return read_json(self.path)  # Says what is wrong, if the file is broken.
+    def _parse(self, text: str) -> Any:
+        is_blank = all(line.lstrip()[:2] in ("", "//") for line in text.splitlines())
+        document = None if is_blank else parse(text, self._format, self.path)
+        return {} if document is None else document
 
-    def _object(self, pairs: list[tuple[str, Any]]) -> Json:
-        if len(found := dict(pairs)) < len(pairs):
-            self._loss = "a key that it has twice"
-        return found
-
-    def _render(self, document: Json) -> bytes:
-        indent = found[0] if (found := _INDENT.search(self._text)) else "  "
-        try:
-            text = json.dumps(document, indent=indent, ensure_ascii=False, allow_nan=False) + "\n"
-        except ValueError:
-            raise WouldLose("a number that JSON cannot hold") from None
-        # JavaScript saves half a surrogate pair as an escape, and this writes the same one back.
-        return text.replace("\n", "\r\n" if "\r\n" in self._text else "\n").encode(errors="backslashreplace")
+    def _edited(self, keys: list[str], entry: Json | None) -> bytes:
+        """The new text is read back, and must differ from the old in this entry alone."""
+        change(expected := copy.deepcopy(self._document), keys, entry)
+        with suppress(ValueError, LookupError, TargetError):
+            text = edit(self._text.replace("\r\n", "\n"), self._format, keys, entry)
+            if {keys[0]: {}, **self._parse(text)} == expected:  # TOML spells out no empty table of tables.
+                return (text.replace("\n", "\r\n") if "\r\n" in self._text else text).encode()
+        raise WouldLose("something in its unusual layout")
 
     def _replace(self, data: bytes) -> None:
         target = Path(os.path.realpath(self.path))  # A link stays a link.
@@ -89,10 +85,6 @@ class ConfigFile:
             os.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)
-
-
-def _is_entry(value: Any) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("command") or value.get("url"), str)
 
 
 def _back_up(name: str, data: bytes) -> Path:

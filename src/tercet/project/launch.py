@@ -5,13 +5,14 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from tercet.client.stdio import python_file
+from tercet.client import is_url, python_file
 from tercet.extras import SettingError
 from tercet.project.names import name_from
 from tercet.server.loading import split_target
 
-FORMS = "server.py[:name], a gateway's .toml file, `docs DIR`, `tickets [DB]` or `sql DB`"
+FORMS = "server.py[:name], a URL, a gateway's .toml file, `docs DIR`, `tickets [DB]` or `sql DB`"
 _TELL_NOTHING = ("server", "main", "app", "gateway", "src", "__main__", "__init__")
 
 
@@ -21,6 +22,7 @@ class Launch:
     words: list[str]  # What follows `tercet`.
     env: dict[str, str] = field(default_factory=dict, repr=False)
     has_secret: bool = False
+    url: str | None = field(default=None, repr=False)  # For a host that takes one, in place of the command.
 
     def command(self, options: Sequence[str] = ()) -> list[str]:
         if "--http" in options:
@@ -38,6 +40,8 @@ def launch_for(words: Sequence[str]) -> Launch:
             return Launch("tickets", ["serve", "tickets"])
         case ["tickets" | "sql" as kind, database]:
             return _on_database(kind, database)
+        case [url] if is_url(url):
+            return _at_url(url)
         case [target] if python_file(target):
             path, name = split_target(target)
             return Launch(_named_after(path), ["run", f"{path}:{name}" if name else str(path)])
@@ -45,6 +49,18 @@ def launch_for(words: Sequence[str]) -> Launch:
             path = _existing(file, "file")
             return Launch(_named_after(path), ["gateway", str(path)])
     raise SettingError(f"Name a server: {FORMS}. Its own options go after `--`.")
+
+
+def _at_url(url: str) -> Launch:
+    try:
+        parts = urlsplit(url)
+        labels = (parts.hostname or "").split(".")
+    except ValueError as error:
+        raise SettingError(f"The URL is not valid: {error}.") from None
+    if parts.username or parts.password:
+        raise SettingError("Hosts take no user or password in a URL. Use --header 'Authorization: …'.")
+    label = next((each for each in labels if each not in ("www", "mcp", "api")), "")
+    return Launch(name_from(label if not label.isdigit() else "-".join(labels)), ["gateway", url], url=url)
 
 
 def _existing(text: str, kind: str) -> Path:
