@@ -4,7 +4,7 @@ import os
 import socket
 import ssl
 import sys
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from typing import Any, Self
@@ -33,13 +33,23 @@ class HttpClient:
     Failures are `aiohttp.ClientError`s; an `aiohttp.ClientConnectorError` means that nothing was sent.
     Nothing is retried, and nothing times out: use `asyncio.timeout`. Cookies are off by default, since
     one that a request for one user earned must not go out with another's.
+
+    `check_address` sees each IP address just before it is connected to, and refuses it by raising an
+    `OSError`. No proxy is used then, since it would choose the address itself.
     """
 
-    def __init__(self, *, max_connections: int | None = None, cookies: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        max_connections: int | None = None,
+        cookies: bool = False,
+        check_address: Callable[[str], None] | None = None,
+    ) -> None:
+        self._check_address = check_address
         self._proxies: dict[tuple[str, str], URL | None] = {}
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
-                limit=max_connections or 0, keepalive_timeout=_IDLE_SECONDS, socket_factory=_probing_socket
+                limit=max_connections or 0, keepalive_timeout=_IDLE_SECONDS, socket_factory=self._socket
             ),
             cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False)
             if cookies
@@ -91,7 +101,7 @@ class HttpClient:
                 headers=headers,
                 data=data,
                 allow_redirects=False,
-                proxy=self._proxy_for(url),
+                proxy=None if self._check_address else self._proxy_for(url),
                 ssl=_trusted_certificates() if url.scheme == "https" else True,
                 middlewares=() if method == "POST" else (_send_once,),
             )
@@ -105,6 +115,11 @@ class HttpClient:
             finally:
                 response.release()
         raise aiohttp.TooManyRedirects(response.request_info, (response,))
+
+    def _socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
+        if self._check_address:
+            self._check_address(str(address[4][0]))
+        return _probing_socket(address)
 
     def _proxy_for(self, url: URL) -> URL | None:
         """aiohttp's `trust_env` would look this up in a thread for each request, and send `.netrc` too."""

@@ -79,7 +79,7 @@ async def test_the_challenge_leads_to_the_metadata(url, issuer):
         response.headers["www-authenticate"].split('resource_metadata="')[1].rstrip('"')
     ).json()
     assert (metadata["resource"], metadata["authorization_servers"]) == (AUDIENCE, [issuer.url])
-    assert metadata["scopes_supported"] == ["admin"]
+    assert "scopes_supported" not in metadata
 
 
 async def test_each_request_sees_its_own_caller(url, issuer):

@@ -1,50 +1,53 @@
-"""Bearer auth, as an OAuth resource server."""
+"""Bearer auth at the HTTP edge: admitting requests, and telling clients where to sign in."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from time import time
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from os import PathLike
+from time import monotonic, time
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from tercet.auth.policy import scopes_in
+from tercet.auth.urls import is_secure
+from tercet.auth.verifier import OAuthVerifier, find_oauth_verifier, refusal_reason
+from tercet.auth.verifier import StaticTokens as StaticTokens
+from tercet.auth.verifier import Verifier as Verifier
 from tercet.core.failures import logger, unavailable
 from tercet.core.request import Caller
 from tercet.core.threads import as_async
-from tercet.protocol.errors import FORBIDDEN, UNAUTHORIZED, ProtocolError
+from tercet.extras import SettingError
+from tercet.protocol.errors import FORBIDDEN, UNAUTHORIZED, MissingScopes, ProtocolError
 from tercet.protocol.wire import Json
 from tercet.transport.exchange import Exchange, Header
 
-Verifier = Callable[[str], Awaitable[Caller | None] | Caller | None]
+if TYPE_CHECKING:
+    from tercet.auth.signin.service import SignInService
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
-
-
-class StaticTokens:
-    """Fixed tokens, each standing for a `Caller`, or for a subject with no scopes."""
-
-    def __init__(self, tokens: Mapping[str, Caller | str]) -> None:
-        if not all(tokens):
-            raise ValueError("A token may not be empty.")
-        # Looking up a digest takes a time that tells nothing about the token.
-        self._callers = {
-            _digest(token): Caller(who) if isinstance(who, str) else who for token, who in tokens.items()
-        }
-
-    async def __call__(self, token: str) -> Caller | None:
-        return self._callers.get(_digest(token))
-
-
-def _digest(token: str) -> bytes:
-    from hashlib import sha256
-
-    return sha256(token.encode()).digest()
+_LOGGED_PER_MINUTE = 20
 
 
 class Gate:
     def __init__(self, verifier: Verifier, public_url: str | None, path: str) -> None:
         self._verify = as_async(verifier)
-        self._issuer: str | None = getattr(verifier, "issuer", None)
+        self._oauth = find_oauth_verifier(verifier) or OAuthVerifier()
+        self._issuer: str = getattr(verifier, "issuer", None) or self._oauth.issuer
         self._public_url = public_url
         self._path = path
-        audience = getattr(verifier, "audience", None) or ""
+        audience = getattr(verifier, "audience", None) or self._oauth.audience
         self._resource = audience if audience.startswith(("http://", "https://")) else public_url
+        self._logged: set[str] = set()
+        self._logged_until = 0.0
+        self.sign_in: SignInService | None = None
+        if self._oauth.is_authorization_server:
+            self._issuer = _root_of(public_url, path)
+
+    @asynccontextmanager
+    async def running(self, server_name: str, database: str | PathLike[str] | None) -> AsyncIterator[None]:
+        async with self._oauth.running(
+            server_name, self._public_url or "", self._issuer, database
+        ) as self.sign_in:
+            yield
 
     async def admit(self, exchange: Exchange) -> None:
         scheme, _, token = exchange.raw_headers.get(b"authorization", b"").decode("latin-1").partition(" ")
@@ -58,32 +61,58 @@ class Gate:
             # The error's own text may quote the token.
             logger.error("The token verifier raised %s", type(error).__name__)
             raise unavailable("The token could not be checked. Try again shortly.") from None
-        if not isinstance(caller, Caller) or (caller.expires_at is not None and caller.expires_at <= time()):
-            raise ProtocolError(
-                UNAUTHORIZED, "The token is not valid.", {"error": "invalid_token"}, status=401
-            )
+        if not isinstance(caller, Caller):
+            raise self._refusal(refusal_reason.get() or "The token is not valid.")
+        if caller.expires_at is not None and caller.expires_at <= time():
+            raise self._refusal("The token has expired.")
         exchange.caller = caller
+        if (required := self._oauth.required_scopes) and not required.issubset(caller.scopes):
+            raise MissingScopes(required)
+
+    def _refusal(self, reason: str) -> ProtocolError:
+        """Anyone can send tokens, so a reason is logged once a minute, and only so many are."""
+        refusal_reason.set(None)
+        if monotonic() > self._logged_until:
+            self._logged, self._logged_until = set(), monotonic() + 60
+        if reason not in self._logged and len(self._logged) < _LOGGED_PER_MINUTE:
+            self._logged.add(reason)
+            logger.warning("A token was refused. %s", reason)
+        return ProtocolError(UNAUTHORIZED, reason, {"error": "invalid_token"}, status=401)
 
     def challenge(self, exchange: Exchange, error: ProtocolError) -> tuple[Header, ...]:
-        if error.code == FORBIDDEN:
-            # A client asks for just the scopes that are named, so those that it has are named too.
-            scopes = sorted({*error.data["scopes"], *(exchange.caller.scopes if exchange.caller else ())})
-            fields = {"error": "insufficient_scope", "scope": " ".join(scopes)}
+        data = error.data if isinstance(error.data, dict) else {}
+        if error.code == FORBIDDEN and data.get("scopes"):
+            # Older clients ask for just the scopes that are named, so those that they have are named too.
+            scopes = [*data["scopes"], *self._oauth.required_scopes, *_asked_for(exchange.caller)]
+            fields = {"error": "insufficient_scope", "scope": " ".join(self._as_asked(scopes))}
         elif error.code == UNAUTHORIZED:
-            fields = dict(error.data or {})
+            fields = (
+                {"error": str(data["error"]), "error_description": error.message} if "error" in data else {}
+            )
+            if self._oauth.scopes:
+                fields["scope"] = " ".join(self._as_asked(self._oauth.scopes))
         else:
             return ()
         fields["resource_metadata"] = self._base(exchange) + METADATA_PATH + self._path
         listed = ", ".join(f'{name}="{_quotable(value)}"' for name, value in fields.items())
         return ((b"www-authenticate", f"Bearer {listed}".encode()),)
 
-    def metadata(self, exchange: Exchange, scopes: Iterable[str]) -> Json:
-        document: Json = {
-            "resource": self._resource or self._base(exchange) + self._path,
+    def metadata(self, exchange: Exchange, scopes: Iterable[str] = ()) -> Json:
+        # At the root of an app that mounts this one, the path itself says where the endpoint is.
+        named = exchange.asgi["path"].rstrip("/")
+        path = named.removeprefix(METADATA_PATH) if named.startswith(METADATA_PATH) else ""
+        endpoint = self._base(exchange) + (path if path and path.endswith(self._path) else self._path)
+        document = {
+            "resource": self._resource or endpoint,
+            "authorization_servers": [self._issuer] if self._issuer else [],
             "bearer_methods_supported": ["header"],
-            "scopes_supported": sorted(scopes),
+            "scopes_supported": self._as_asked(self._oauth.scopes),
         }
-        return {**document, "authorization_servers": [self._issuer]} if self._issuer else document
+        return {name: value for name, value in document.items() if value}
+
+    def _as_asked(self, scopes: Iterable[str]) -> list[str]:
+        prefix = self._oauth.scope_prefix
+        return sorted({prefix + scope.removeprefix(prefix) for scope in scopes})
 
     def _base(self, exchange: Exchange) -> str:
         """The URL at which this app is mounted."""
@@ -93,6 +122,23 @@ class Gate:
             path = parts.path.rstrip("/")
             return f"{parts.scheme}://{parts.netloc}{mounted_at or path.removesuffix(self._path)}"
         return f"{exchange.asgi['scheme']}://{exchange.raw_headers[b'host'].decode('latin-1')}{mounted_at}"
+
+
+def _root_of(public_url: str | None, path: str) -> str:
+    """A token is bound to this URL, so it never comes from a request's Host header."""
+    if not (public_url and is_secure(public_url) and public_url.rstrip("/").endswith(path)):
+        raise SettingError(
+            f"Sign-in needs the endpoint's URL as clients see it. Set --public-url or TERCET_PUBLIC_URL to "
+            f"https://HOST{path}, or on this machine to http://localhost:PORT{path}."
+        )
+    return public_url.rstrip("/").removesuffix(path)
+
+
+def _asked_for(caller: Caller | None) -> Iterable[str]:
+    """An issuer would refuse a request for the scopes that came from a token's roles or groups."""
+    if caller is None or "iss" not in caller.claims:
+        return caller.scopes if caller else ()
+    return scopes_in(caller.claims)
 
 
 def _quotable(text: str) -> str:

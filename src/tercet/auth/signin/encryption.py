@@ -1,0 +1,30 @@
+"""Values that only this server can read or make: stored provider tokens, form fields and cookies."""
+
+from base64 import urlsafe_b64encode
+from collections.abc import Sequence
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from tercet.protocol.wire import decode, encode
+
+
+class Encryption:
+    def __init__(self, secrets: Sequence[str], resource: str) -> None:
+        """The first secret encrypts, and any decrypts. Servers that share one still get keys of their own."""
+        info = f"tercet sign-in 1 {resource}".encode()
+        keys = (HKDF(SHA256(), 32, None, info).derive(secret.encode()) for secret in secrets)
+        self._fernet = MultiFernet([Fernet(urlsafe_b64encode(key)) for key in keys])
+
+    def encrypt(self, purpose: str, value: Any) -> str:
+        return self._fernet.encrypt(encode([purpose, value])).decode().rstrip("=")  # A cookie takes no `=`.
+
+    def decrypt(self, purpose: str, text: str, max_age: int | None = None) -> Any:
+        """None if it is forged, too old, or was made for another purpose."""
+        try:
+            made_for, value = decode(self._fernet.decrypt(f"{text}==".encode(errors="replace"), max_age))
+        except InvalidToken:
+            return None
+        return value if made_for == purpose else None
