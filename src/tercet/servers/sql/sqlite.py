@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
@@ -23,6 +24,16 @@ _TABLES = r"""
     SELECT name, type = 'view', sql FROM sqlite_master
     WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name
 """
+# Each asks about many tables at once, since a request to the child costs more than a small query.
+_COLUMNS = """
+    SELECT t.name, c.name, c.type, "notnull", pk FROM sqlite_master t, pragma_table_xinfo(t.name) c
+    WHERE t.type IN ('table', 'view') AND hidden != 1 AND (t.name = ?1 OR ?1 IS NULL AND rootpage > 0)
+"""
+_LINKS = """
+    SELECT t.name, id, "table", "from", "to" FROM sqlite_master t, pragma_foreign_key_list(t.name)
+    WHERE t.type = 'table' AND rootpage > 0 AND t.name = coalesce(?1, t.name)
+"""
+_DEFINITIONS = "SELECT sql FROM sqlite_master WHERE tbl_name = ? AND type != 'trigger' AND sql NOT NULL"
 _COMMENTED_LINE = re.compile(
     r"""^[ \t,]*+("[^"\n]*"|\[[^]\n]*]|`[^`\n]*`|\w+)(?:[^-'"\n]|-(?!-)|'[^'\n]*'|"[^"\n]*")*+--(.*)""", re.M
 )
@@ -80,8 +91,24 @@ class SqliteReader:
         return [_quoted(name) for name, _, _ in self._read(_TABLES)]
 
     def tables(self, name: str | None = None) -> list[Table]:
-        found = self._read(_TABLES)
-        return [self._table(*row, detailed=bool(name)) for row in found if name in (None, _quoted(row[0]))]
+        found = [row for row in self._read(_TABLES) if name in (None, _quoted(row[0]))]
+        only = found[0][0] if name and found else None
+        columns = {} if name else self._by_table(_COLUMNS, None)
+        links, tables = self._by_table(_LINKS, only), []
+        for stored_name, is_view, sql in found:
+            comments = _comments(sql)
+            tables.append(table := Table(_quoted(stored_name), is_view, comments.get("create")))
+            try:  # A view or a virtual table is asked about alone, so that one that fails hides no other.
+                own = columns.get(stored_name) or self._by_table(_COLUMNS, stored_name)[stored_name]
+            except sqlite3.OperationalError as error:
+                if error_name(error) != "SQLITE_ERROR":
+                    raise
+                table.comment = f"Cannot be read: {error}"
+                continue
+            _fill(table, own, links[stored_name], comments)
+            if name:
+                table.definitions = [text for (text,) in self._read(_DEFINITIONS, stored_name)]
+        return tables
 
     def interrupt(self) -> None:
         self._process.kill()
@@ -89,34 +116,27 @@ class SqliteReader:
     def close(self) -> None:
         self._process.close()
 
-    def _read(self, sql: str, *parameters: str) -> list[list[Any]]:
+    def _read(self, sql: str, *parameters: str | None) -> list[Sequence[Any]]:
         return self._process.execute(sql, parameters)[1]
 
-    def _table(self, name: str, is_view: bool, sql: str, *, detailed: bool) -> Table:
-        comments = _comments(sql)
-        table = Table(_quoted(name), is_view, comments.get("create"))
-        try:
-            columns = self._read("SELECT * FROM pragma_table_xinfo(?) WHERE hidden != 1", name)
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorname != "SQLITE_ERROR":
-                raise
-            table.comment = f"Cannot be read: {error}"  # A stale view, or an extension's table.
-            return table
-        table.columns = [
-            Column(_quoted(column), kind, required, comments.get(column.lower()))
-            for _, column, kind, required, *_ in columns
-        ]
-        table.key = [_quoted(row[1]) for row in sorted(columns, key=lambda row: row[5]) if row[5]]
-        links = self._read('SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?)', name)
-        for (_, target), group in groupby(links, key=lambda row: row[:2]):
-            *_, sources, targets = zip(*group, strict=True)
-            table.references.append(
-                Reference([*map(_quoted, sources)], _quoted(target), [*map(_quoted, filter(None, targets))])
-            )
-        if detailed:
-            stored = "SELECT sql FROM sqlite_master WHERE tbl_name = ? AND type != 'trigger' AND sql NOT NULL"
-            table.definitions = [text for (text,) in self._read(stored, name)]
-        return table
+    def _by_table(self, sql: str, only: str | None) -> dict[str, list[Any]]:
+        grouped = defaultdict(list)
+        for table, *rest in self._read(sql, only):
+            grouped[table].append(rest)
+        return grouped
+
+
+def _fill(table: Table, columns: list[Any], links: list[Any], comments: dict[str, str]) -> None:
+    table.columns = [
+        Column(_quoted(name), kind, required, comments.get(name.lower()))
+        for name, kind, required, _ in columns
+    ]
+    table.key = [_quoted(name) for name, *_, place in sorted(columns, key=lambda row: row[-1]) if place]
+    for (_, target), group in groupby(links, key=lambda row: row[:2]):
+        *_, sources, targets = zip(*group, strict=True)
+        table.references.append(
+            Reference([*map(_quoted, sources)], _quoted(target), [*map(_quoted, filter(None, targets))])
+        )
 
 
 def _unambiguous(token: re.Match[str]) -> str:

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import partial
+from operator import length_hint
 from queue import Empty, SimpleQueue
 from threading import Thread
 
@@ -68,12 +69,14 @@ def _run(
 ) -> object:
     """It stops just past either bound, so that the server can tell that there was more."""
     with closing(connection.cursor()) as cursor:  # An unfinished one would lock writers out.
-        rows, size = [], 0
+        rows: list[Sequence[object]] = []
+        size = 0
         for row in cursor.execute(sql, parameters):
-            rows.append([value[:most_bytes] if isinstance(value, str | bytes) else value for value in row])
-            size += sum([len(value) if isinstance(value, str | bytes) else 1 for value in row])
-            if len(rows) > most_rows or size > most_bytes:
+            size += len(row) + sum(map(length_hint, row))  # Never more than it takes as JSON.
+            if size > most_bytes or len(rows) == most_rows:
+                rows.append([each[:most_bytes] if isinstance(each, str | bytes) else each for each in row])
                 break
+            rows.append(row)
         return [column[0] for column in cursor.description or ()], rows
 
 

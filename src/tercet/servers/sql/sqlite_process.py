@@ -15,7 +15,7 @@ from urllib.parse import quote
 from tercet import ToolError
 from tercet.servers.sql import sqlite_child
 
-_Found = tuple[list[str], list[list[Any]]]
+_Found = tuple[list[str], list[Sequence[Any]]]
 _LOCK_SECONDS = 5
 _WRITER_PULSES = 5  # A writer waits this long, so that a short query on a busy file can still finish.
 _GAVE_WAY = (
