@@ -28,7 +28,13 @@ CASES = {
         1,
         lambda it: len(it.structured_content["orders"]) == 2000,
     ),
-    "5 MB of text": ("echo", {"text": "x" * 5_000_000}, 1, lambda result: len(result.content[0].text) == 5e6),
+    "5 MB reply": ("repeat", {"times": 5_000_000}, 1, lambda result: len(result.content[0].text) == 5e6),
+    "5 MB each way": (
+        "echo",
+        {"text": "x" * 5_000_000},
+        1,
+        lambda result: len(result.content[0].text) == 5e6,
+    ),
 }
 
 
@@ -38,8 +44,11 @@ def serve(port):
     async def echo(text: str) -> str:
         return text
 
+    async def repeat(times: int) -> str:
+        return "x" * times
+
     server = Server("shop")
-    for tool in (echo, add, list_orders):
+    for tool in (echo, repeat, add, list_orders):
         server.add_tool(tool)
     server.run("http", port=port) if port else server.run()
 

@@ -7,11 +7,13 @@ import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cache
-from typing import Any, Self
+from typing import Any, Self, cast
 from urllib.parse import quote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from aiohttp.abc import AbstractStreamWriter
+from aiohttp.http import StreamWriter
 from yarl import URL
 
 __all__ = ["HttpClient", "describe", "parse_url", "read_body", "redirect_of", "same_origin", "shown"]
@@ -19,12 +21,39 @@ __all__ = ["HttpClient", "describe", "parse_url", "read_body", "redirect_of", "s
 _MAX_REDIRECTS = 5
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _MAX_HEADER_BYTES = 2**16
+_LARGE_BYTES = 2**15
+_PART_BYTES = 2**19
 _IDLE_SECONDS = 4  # uvicorn and Node drop an idle connection after 5, and a request must not race with that.
 _PROBE_SECONDS = 15
 
 
-class _BadSetting(aiohttp.ClientError):
+class _BadSetting(aiohttp.ClientError, ValueError):
     """The environment names a proxy or certificates that cannot be used."""
+
+
+class _LargeBody(aiohttp.Payload):
+    """Sent in parts, as the server takes them."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(None)
+        self._data = data
+
+    @property
+    def size(self) -> int:
+        return len(self._data)
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return self._data.decode(encoding, errors)
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        transport = cast(StreamWriter, writer).transport
+        try:
+            for start in range(0, self.size, _PART_BYTES):
+                await writer.write(memoryview(self._data)[start : start + _PART_BYTES])
+        except BaseException:
+            if transport:  # Closing would wait for good for a hung server to read the rest.
+                transport.abort()
+            raise
 
 
 class HttpClient:
@@ -82,7 +111,22 @@ class HttpClient:
         data: Any = None,
         follow_redirects: bool = True,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """The response, not yet read. `data` is bytes, or a dict for a form.
+        """`send`, with the response released when the block ends."""
+        async with await self.send(
+            method, url, headers=headers, data=data, follow_redirects=follow_redirects
+        ) as response:
+            yield response
+
+    async def send(
+        self,
+        method: str,
+        url: str | URL,
+        *,
+        headers: Mapping[str, str] | None = None,
+        data: Any = None,
+        follow_redirects: bool = True,
+    ) -> aiohttp.ClientResponse:
+        """The response, which the caller reads and releases. `data` is bytes, or a dict for a form.
 
         Any header may be a credential and any body private, so a redirect is followed only within the
         origin, and for a write only on 307 or 308. Any other is the response.
@@ -99,21 +143,18 @@ class HttpClient:
                 method,
                 url,
                 headers=headers,
-                data=data,
+                data=_LargeBody(data) if type(data) is bytes and len(data) > _LARGE_BYTES else data,
                 allow_redirects=False,
                 proxy=None if self._check_address else self._proxy_for(url),
                 ssl=_trusted_certificates() if url.scheme == "https" else True,
                 middlewares=() if method == "POST" else (_send_once,),
             )
-            try:
-                target = redirect_of(response) if follow_redirects else None
-                repeats = method in _SAFE_METHODS or response.status in (307, 308)
-                if target is None or not repeats or not same_origin(target, url):
-                    yield response
-                    return
-                url = target.with_user(None)
-            finally:
-                response.release()
+            target = redirect_of(response) if follow_redirects else None
+            repeats = method in _SAFE_METHODS or response.status in (307, 308)
+            if target is None or not repeats or not same_origin(target, url):
+                return response
+            response.release()
+            url = target.with_user(None)
         raise aiohttp.TooManyRedirects(response.request_info, (response,))
 
     def _socket(self, address: aiohttp.AddrInfoType) -> socket.socket:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from tercet import Client
+from tercet import Client, ClientError
 from tercet.client import catalog
 from tests.client.support import SERVERS, soon, text
 from tests.support.processes import free_port, listening, missing, node_package, program
@@ -74,3 +74,21 @@ async def test_the_git_server(tmp_path):
     async with Client([sys.executable, "-m", "mcp_server_git"]) as client:
         assert "git_status" in [tool.name for tool in await client.list_tools()]
         assert "new.txt" in text(await client.call_tool("git_status", {"repo_path": str(tmp_path)}))
+
+
+async def test_everything_over_the_sse_of_2024(everything):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/sse"
+    with listening([*everything, "sse"], port, {"PORT": str(port)}) as server:
+        await use_everything(url)
+        with pytest.raises(ClientError, match="HTTP 404"):
+            await Client(url, transport="http").__aenter__()
+        async with Client(url, transport="sse") as client:
+            server.kill()
+            assert "ended its stream" in str(await soon(client.wait_closed()))
+
+
+async def test_the_python_sdk_over_the_sse_of_2024():
+    port = free_port()
+    with listening([sys.executable, SERVERS / "peer.py", "mcp", port, "sse"], port):
+        await use_peer(f"http://127.0.0.1:{port}/sse", "2024-11-05")

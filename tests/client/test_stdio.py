@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tercet import Client, ClientError
-from tercet.client import ClientTimeout
+from tercet.client import ClientTimeout, batch
 from tests.client.support import DEMO, soon, text, unruly
 
 
@@ -109,3 +109,27 @@ async def test_a_child_gets_only_a_safe_environment(monkeypatch):
         ]
     assert values[:2] == ["unset", "yes"]
     assert values[2] != "unset"
+
+
+ARGUMENTS = ["-y", "http://h/?a=1&b=2", "a b|c<d>^(e)", "%PATH%", 'say "hi" & go', "C:\\a b\\", "", "世界"]
+
+
+def test_a_batch_files_arguments_are_quoted_for_cmd():
+    assert batch.command_for(["C:\\Program Files\\npx.cmd", *ARGUMENTS]) == (
+        '"C:\\Program Files\\npx.cmd" -y "http://h/?a=1&b=2" "a b|c<d>^(e)" "%TERCET_PERCENT%PATH%TERCET_PERCENT%" '
+        '"say ""hi"" & go" "C:\\a b\\\\" "" 世界'
+    )
+    with pytest.raises(ValueError, match="line break"):
+        batch.command_for(["npx.cmd", "a\nb"])
+
+
+async def test_a_launcher_script_gets_its_arguments_whole(tmp_path):
+    (tmp_path / "server.py").write_text(
+        "import sys, tercet\ntercet.Server('words', instructions=repr(sys.argv[1:])).run()"
+    )
+    start = f'"{sys.executable}" "{tmp_path / "server.py"}"'
+    (tmp_path / "launch.cmd").write_text(f"@{start} %*\n")
+    (tmp_path / "launch").write_text(f'#!/bin/sh\nexec {start} "$@"\n')  # npm installs both, too.
+    (tmp_path / "launch").chmod(0o755)
+    async with Client(["launch", *ARGUMENTS], env={"PATH": str(tmp_path)}) as client:
+        assert client.instructions == repr(ARGUMENTS)

@@ -16,7 +16,6 @@ import signal
 import sys
 from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 from cyclopts import Group, Parameter, validators
@@ -77,7 +76,7 @@ class Reach:
         if self.oauth:
             from tercet.client.oauth import browser_sign_in
 
-            options["oauth"] = browser_sign_in(Path.home() / ".tercet" / "oauth")
+            options["oauth"] = browser_sign_in(save=True)
         if self.verbose:
             options.update(on_wire=_show_message, on_stderr=lambda text: show(text, error=True))
         return options

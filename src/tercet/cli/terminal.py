@@ -1,12 +1,25 @@
 """Output that a server's text cannot use to take over the terminal."""
 
+import io
 import json
+import os
 import re
 import sys
 from typing import Any
 
 # Control characters, but for tabs and line ends; those that reorder text; and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n)")
+
+
+def use_utf8_for_pipes() -> None:
+    """On Windows a pipe would get the ANSI code page, which lacks most scripts."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if (
+            isinstance(stream, io.TextIOWrapper)
+            and not stream.isatty()
+            and not os.environ.get("PYTHONIOENCODING")
+        ):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def safe(text: object, *, one_line: bool = False, markup: bool = False) -> str:

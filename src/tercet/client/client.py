@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from math import inf
 from typing import TypedDict, TypeVar, Unpack
 
-from tercet.client import listening, negotiation, paging, rounds
+from tercet.client import listening, negotiation, paging, questions, rounds
 from tercet.client.call import Callback, OnLog, OnProgress, PendingCall
 from tercet.client.listening import Listener
 from tercet.client.questions import ASKING, OnQuestion
@@ -28,6 +28,7 @@ from tercet.protocol.versions import STATELESS
 from tercet.protocol.wire import CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, PROTOCOL_VERSION, Json, as_text
 
 TOOL_TIMEOUT = 600
+_MAX_VISITS = 5
 
 _Item = TypeVar("_Item", bound=View)
 
@@ -236,6 +237,16 @@ class Client(Session):
             lock.release(exclusive)
 
     async def _in_session(self, method: str, params: Json, call: PendingCall) -> Json:
+        """A request that needs the user to visit URLs first was not processed, so it may go again."""
+        for _ in range(_MAX_VISITS):
+            try:
+                return await self._as_task_if_needed(method, params, call)
+            except ProtocolError as error:
+                if not await questions.accepts_urls(error, call.on_question, call.capabilities):
+                    raise
+        return await self._as_task_if_needed(method, params, call)
+
+    async def _as_task_if_needed(self, method: str, params: Json, call: PendingCall) -> Json:
         if method != "tools/call" or params.get("name") not in self._task_tools or "task" in params:
             return await self._exchange(method, params, call)
         result = await self._exchange(method, {**params, "task": {}}, call)

@@ -14,8 +14,9 @@ from tercet.client.call import Callback, PendingCall, log
 from tercet.client.errors import ClientError, ClientTimeout, from_wire
 from tercet.client.headers import RequestHeaders
 from tercet.client.results import LogEntry, ProgressUpdate
+from tercet.client.telemetry import Telemetry
 from tercet.protocol import wire
-from tercet.protocol.errors import INTERNAL_ERROR, INVALID_REQUEST, TOO_BUSY, ProtocolError
+from tercet.protocol.errors import INTERNAL_ERROR, INVALID_REQUEST, TOO_BUSY, ProtocolError, clip
 from tercet.protocol.versions import STATELESS
 from tercet.protocol.wire import SUBSCRIPTION_ID, Json
 
@@ -27,15 +28,24 @@ MAX_REPLY_BYTES = 128 * 2**20
 _MAX_OPEN_QUESTIONS = 1000
 _ABANDONED_SECONDS = 600  # How long a server that ignores a cancellation is taken to work on.
 _NOT_CANCELLED = ("initialize", "server/discover", "ping")
+_NO_RESULT = ("ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe")
+_RESULT_TYPES = ("complete", "input_required", "task", None)
 _AMBIGUOUS = "Several calls could have raised this question, so the client cannot tell whom to ask."
 
 _decode = msgspec.json.Decoder().decode
+
+
+class WireMessage(dict[str, Any]):
+    """A message for `on_wire`, with the bytes that carried it."""
+
+    raw: bytes
 
 
 class Connection:
     """A transport supplies `open`, `send` and `_release`, and passes what arrives to `receive`."""
 
     name: str  # For error messages, so it holds no secret.
+    span_attributes: Json
     request_headers: RequestHeaders | None = None  # Only HTTP has headers.
 
     def __init__(self) -> None:
@@ -45,7 +55,11 @@ class Connection:
         self.session = PendingCall(0)  # Holds the callbacks for whatever belongs to no single call.
         self.on_wire: Callback | None = None
         self.on_notification: Callable[[Json], None] = lambda message: None
+        self.telemetry: Telemetry | None = None
         self._loop = asyncio.get_running_loop()
+        self._settled: asyncio.Future[Json] = self._loop.create_future()
+        self._settled.set_result({})
+        self._closing = False
         self._ids = count(1)
         self._calls: dict[Any, PendingCall] = {}
         self._abandoned: dict[Hashable, dict[Any, float]] = {}
@@ -76,6 +90,7 @@ class Connection:
         return ""
 
     async def close(self) -> None:
+        self._closing = True
         self.end(ClientError(f"The connection to {self.name} is closed."))
         try:
             await self._release()
@@ -88,6 +103,8 @@ class Connection:
         if self.failure is None:
             self.failure = failure
             self.ended.set()
+            if self.telemetry:
+                self.telemetry.session_ended(self.version, failed=not self._closing)
             for call in self._calls.values():
                 call.fail(ClientError(*failure.args))
 
@@ -97,8 +114,14 @@ class Connection:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def exchange(self, method: str, params: Json, call: PendingCall) -> Json:
+    def exchange(self, method: str, params: Json, call: PendingCall) -> Coroutine[Any, Any, Json]:
         """One request and its reply."""
+        if self.telemetry and not call.on_notification:  # A subscription has no duration worth recording.
+            return self.telemetry.observe(self._exchange, method, params, call, self.version)
+        return self._exchange(method, params, call)
+
+    async def _exchange(self, method: str, params: Json, call: PendingCall) -> Json:
+        call.reply = self._settled
         try:
             self._begin(method, params, call)
             return await call.reply
@@ -108,16 +131,29 @@ class Connection:
             raise
         finally:
             self._finish(call)
+            call.reply = self._settled  # An error's traceback leads back here: a cycle that holds the params.
 
-    def receive(self, data: bytes, origin: PendingCall | None = None) -> bool:
+    def receive(self, data: bytes | bytearray, origin: PendingCall | None = None) -> bool:
         """Take one message; `origin` is the call on whose stream it came. False if it is no JSON-RPC."""
         try:
             message = _decode(data)
         except (ValueError, RecursionError):
-            return (mended := wire.mended(data)) != data and self.receive(mended, origin)
+            return (mended := wire.mended(bytes(data))) != data and self.receive(mended, origin)
         if type(message) is list:
-            return bool(message) and all(self._dispatch(item, origin) for item in message)
-        return self._dispatch(message, origin)
+            return bool(message) and all(self._dispatch(item, origin, None) for item in message)
+        return self._dispatch(message, origin, data)
+
+    def _encoded(self, message: Json) -> bytes:
+        data = wire.encode(message)
+        if self.on_wire:
+            self._show("sent", message, data)
+        return data
+
+    def _show(self, direction: str, message: Json, data: bytes | bytearray | None) -> None:
+        if self.on_wire:
+            shown = WireMessage(message)
+            shown.raw = wire.encode(message) if data is None else bytes(data)
+            self.on_wire(direction, shown)
 
     def _begin(self, method: str, params: Json, call: PendingCall) -> None:
         if self.failure:
@@ -173,14 +209,14 @@ class Connection:
             if not calls:
                 del self._abandoned[caller]
 
-    def _dispatch(self, message: Any, origin: PendingCall | None) -> bool:
+    def _dispatch(self, message: Any, origin: PendingCall | None, data: bytes | bytearray | None) -> bool:
         if type(message) is not dict:
             return False
         method, id = message.get("method"), wire.id_of(message)
         if type(method) is not str and not ("id" in message and ("result" in message or "error" in message)):
             return False
         if self.on_wire:
-            self.on_wire("received", message)
+            self._show("received", message, data)
         if type(method) is not str:
             self._on_reply(id, message, origin)
         elif id is None:
@@ -190,6 +226,8 @@ class Connection:
         return True
 
     def _on_reply(self, id: Any, message: Json, origin: PendingCall | None) -> None:
+        if type(id) is str and id.isdecimal() and len(id) < 20:  # Some servers turn every id into text.
+            id = int(id)
         call = self._calls.get(id) if id is not None else origin or self._only_call()
         if call is None or call.reply.done():
             for calls in self._abandoned.values():
@@ -197,7 +235,15 @@ class Connection:
         elif message.get("error") is not None:
             call.fail(from_wire(message["error"]))
         elif type(result := message.get("result")) is dict:
-            call.reply.set_result(result)
+            if self.version != STATELESS or result.get("resultType") in _RESULT_TYPES:
+                call.reply.set_result(result)
+            else:
+                kind = clip(repr(result["resultType"]))
+                call.fail(
+                    ClientError(f"{self.name} answered {call.method} with an unknown resultType, {kind}.")
+                )
+        elif result is None and call.method in _NO_RESULT:
+            call.reply.set_result({})
         else:
             call.fail(ClientError(f"{self.name} answered {call.method} with a result that is no object."))
 

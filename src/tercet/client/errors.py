@@ -3,6 +3,9 @@
 from typing import Any
 
 from tercet.protocol.errors import INTERNAL_ERROR, ProtocolError, clip
+from tercet.protocol.wire import Json, as_dict, as_list
+
+URL_REQUIRED = -32042
 
 
 class ClientError(Exception):
@@ -21,6 +24,10 @@ class HttpError(ClientError):
         self.status = status
 
 
+class Unreachable(ClientError):
+    """The request got to no server."""
+
+
 class SessionExpired(HttpError):
     """The server no longer knows the session, so it ran nothing."""
 
@@ -28,7 +35,16 @@ class SessionExpired(HttpError):
 def from_wire(error: Any, status: int = 200) -> ProtocolError:
     if type(error) is not dict or type(error.get("code")) is not int:
         return ProtocolError(INTERNAL_ERROR, clip(str(error)), status=status)
-    return ProtocolError(error["code"], str(error.get("message", "")), error.get("data"), status=status)
+    message = str(error.get("message", ""))
+    for visit in required_visits(error["code"], error.get("data")):
+        message += f"\n{visit.get('message') or 'Open'}: {visit['url']}"
+    return ProtocolError(error["code"], message, error.get("data"), status=status)
+
+
+def required_visits(code: int, data: Any) -> list[Json]:
+    """The URL questions by which a server of 2025-11-25 puts a request off until they are done."""
+    listed = as_list(as_dict(data).get("elicitations")) if code == URL_REQUIRED else []
+    return [{**each, "mode": "url"} for each in listed if type(as_dict(each).get("url")) is str]
 
 
 def quoted(data: bytes) -> str:

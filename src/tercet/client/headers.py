@@ -25,14 +25,14 @@ class RequestHeaders:
         return self._tools.get(str(tool), {})
 
     def headers(self, method: str, params: Json) -> dict[str, str]:
-        headers = {"Mcp-Method": method}
+        headers = {"mcp-method": method}
         target = METHODS[method].target if method in METHODS else None
         if target and isinstance(name := params.get(target), str):
-            headers["Mcp-Name"] = encode_value(name)
+            headers["mcp-name"] = encode_value(name)
             for header, path in self.marks(name).items() if method == "tools/call" else ():
                 value = value_at(params.get("arguments"), path)
                 if isinstance(value, float) and value.is_integer():
                     value = int(value)
                 if isinstance(value, str | int):
-                    headers[header] = encode_value(value)
+                    headers[header.lower()] = encode_value(value)
         return headers

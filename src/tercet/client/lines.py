@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from tercet.client.call import PendingCall, log
 from tercet.client.connection import MAX_REPLY_BYTES, Connection
 from tercet.client.errors import ClientError, quoted
+from tercet.client.framing import BOM, LineBuffer
 from tercet.protocol import wire
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.versions import STATELESS
@@ -15,48 +16,54 @@ from tercet.protocol.wire import Json
 
 _MAX_JUNK_LINES = 1000
 _PATIENCE_AFTER_JUNK = 15
-_BOM = b"\xef\xbb\xbf"
 
 
-class LineConnection(Connection):
-    _write: Callable[[bytes], object]
+class SharedStream(Connection):
+    """A connection on which nothing says which call a server's question belongs to."""
 
+    def _cancel(self, call: PendingCall) -> None:
+        super()._cancel(call)
+        if call.may_ask and self.version != STATELESS:
+            # The call's question may be on its way. Until this ping is back, it goes to no other call.
+            fence = PendingCall(call.timeout)
+            self._begin("ping", {}, fence)
+            fence.may_ask = True
+            self.spawn(self._await_fence(fence))
+
+    async def _await_fence(self, fence: PendingCall) -> None:
+        with suppress(ClientError, ProtocolError):
+            await fence.reply
+        self._finish(fence)
+
+
+class LineConnection(SharedStream):
     def __init__(self) -> None:
         super().__init__()
-        self._partial: list[bytes] = []
-        self._partial_size = 0
+        self._lines = LineBuffer()
         self._junk = b""
         self._junk_lines = 0
         self.has_spoken = False
 
+    def _write(self, line: bytes, call: PendingCall | None) -> None:
+        raise NotImplementedError
+
     def send(self, message: Json, call: PendingCall | None = None) -> None:
         if self.failure is None:
-            data = wire.encode(message) + b"\n"
-            if self.on_wire:
-                self.on_wire("sent", message)
-            self._write(data)
+            self._write(self._encoded(message), call)
 
     def feed(self, data: bytes) -> None:
         if self.failure:
             return
-        start = 0
-        while (end := data.find(b"\n", start)) >= 0:  # Far quicker than `split` on long lines.
-            line, start = data[start:end], end + 1
-            if self._partial:
-                line = b"".join([*self._partial, line])
-                self._partial, self._partial_size = [], 0
-            if self.receive(line.removeprefix(_BOM)):
+        for line in self._lines.feed(data):
+            if self.receive(line[len(BOM) :] if line.startswith(BOM) else line):
                 self._junk_lines, self.has_spoken = 0, True
             elif line.strip():
-                self._on_junk(line)
-        if rest := data[start:]:
-            self._partial.append(rest)
-            self._partial_size += len(rest)
-        if self._partial_size > MAX_REPLY_BYTES:
+                self._on_junk(bytes(line))
+        if self._lines.size > MAX_REPLY_BYTES:
             self.end(ClientError(f"{self.name} sent a line over the limit of {MAX_REPLY_BYTES:,} bytes."))
 
     def clues(self) -> str:
-        junk = self._junk or b"".join(self._partial[:100])
+        junk = self._junk or self._lines.start(1000)
         return f"\nIt wrote something that is not MCP to stdout: {quoted(junk)}" if junk.strip() else ""
 
     def _on_junk(self, line: bytes) -> None:
@@ -82,20 +89,6 @@ class LineConnection(Connection):
     def _end_as_junk(self) -> None:
         self.end(ClientError(f"{self.name} does not speak MCP.{self.clues()}"))
 
-    def _cancel(self, call: PendingCall) -> None:
-        super()._cancel(call)
-        if call.may_ask and self.version != STATELESS:
-            # The call's question may be on its way. Until this ping is back, it goes to no other call.
-            fence = PendingCall(call.timeout)
-            self._begin("ping", {}, fence)
-            fence.may_ask = True
-            self.spawn(self._await_fence(fence))
-
-    async def _await_fence(self, fence: PendingCall) -> None:
-        with suppress(ClientError, ProtocolError):
-            await fence.reply
-        self._finish(fence)
-
 
 def _fail(reply: asyncio.Future[Json], error: ClientError) -> None:
     if not reply.done():
@@ -112,11 +105,15 @@ class InProcess(LineConnection):
     def __init__(self, server: Connectable) -> None:
         super().__init__()
         self.name = str(getattr(server, "name", "The server"))
+        self.span_attributes = {}
         self._server = server
         self._stack = AsyncExitStack()
 
     async def open(self) -> None:
-        self._write = (await self._stack.enter_async_context(self._server.connect(self.feed))).receive
+        self._server_end = await self._stack.enter_async_context(self._server.connect(self.feed))
+
+    def _write(self, line: bytes, call: PendingCall | None) -> None:
+        self._server_end.receive(line + b"\n")
 
     async def close(self) -> None:
         for call in list(self._calls.values()):

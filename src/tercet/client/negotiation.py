@@ -2,12 +2,11 @@
 
 import asyncio
 from contextlib import suppress
-from time import monotonic
 from typing import Any
 
 from tercet.client.call import PendingCall
 from tercet.client.connection import Connection
-from tercet.client.errors import ClientError, ClientTimeout, HttpError
+from tercet.client.errors import ClientError, ClientTimeout, HttpError, Unreachable
 from tercet.client.lines import LineConnection
 from tercet.protocol.errors import UNSUPPORTED_VERSION, ProtocolError
 from tercet.protocol.versions import HANDSHAKE, STATELESS
@@ -15,6 +14,7 @@ from tercet.protocol.wire import CLIENT_CAPABILITIES, CLIENT_INFO, PROTOCOL_VERS
 
 # Some handshake servers say nothing to a request that comes before `initialize`.
 _PROBE_SECONDS = 10
+_BEFORE_FIRST_VERSION = "2024-10-07"  # Early TypeScript servers give this name to 2024-11-05.
 
 
 async def greet(connection: Connection, version: str | None, meta: Json, timeout: float) -> Json:
@@ -23,17 +23,17 @@ async def greet(connection: Connection, version: str | None, meta: Json, timeout
         return await discover(connection, meta, PendingCall(timeout))
     if version:
         return await initialize(connection, (version,), meta, PendingCall(timeout))
-    started, probe, call = monotonic(), PendingCall(timeout), PendingCall(timeout)
-    if isinstance(connection, LineConnection):
-        probe.time_left = min(_PROBE_SECONDS, timeout / 2)
+    probe, call = PendingCall(timeout), PendingCall(timeout)
+    allowed = probe.time_left = (
+        min(_PROBE_SECONDS, timeout / 2) if isinstance(connection, LineConnection) else timeout / 2
+    )
     try:
         return await discover(connection, meta, probe)
     except (ProtocolError, ClientError) as error:
         if not _may_be_handshake(connection, error):
             raise
         offered = [each for each in HANDSHAKE if each in _supported(error)]
-    if isinstance(connection, LineConnection):
-        call.time_left -= monotonic() - started
+    call.time_left -= allowed - max(probe.time_left, 0)
     try:
         return await initialize(connection, tuple(offered) or HANDSHAKE, meta, call)
     except ProtocolError as error:
@@ -53,13 +53,19 @@ async def initialize(
         "clientInfo": meta[CLIENT_INFO],
     }
     result = await connection.exchange("initialize", params, call)
-    if (version := result.get("protocolVersion")) not in versions:
+    version = result.get("protocolVersion")
+    if version == _BEFORE_FIRST_VERSION:
+        version = HANDSHAKE[-1]
+    if version not in versions:
         raise ClientError(f"{connection.name} speaks version {version!r}, not {' or '.join(versions)}.")
     connection.version = str(version)
     try:
         await asyncio.wait_for(connection.notify("notifications/initialized", {}), call.timeout)
     except TimeoutError:
         raise ClientTimeout(f"{connection.name} did not finish the handshake in time.") from None
+    except (HttpError, ProtocolError) as error:  # Some servers refuse notifications, and work all the same.
+        if error.status == 401:
+            raise
     return result
 
 
@@ -89,9 +95,8 @@ async def discover(connection: Connection, meta: Json, call: PendingCall) -> Jso
 def _may_be_handshake(connection: Connection, error: Exception) -> bool:
     if supported := _supported(error):
         return any(version in supported for version in HANDSHAKE)
-    if isinstance(error, ProtocolError | HttpError):
-        return error.status not in (401, 403)
-    return isinstance(error, ClientTimeout) and isinstance(connection, LineConnection)
+    # Older servers, and the firewalls before them, refuse an unknown method in every possible way.
+    return not (connection.failure or isinstance(error, Unreachable) or getattr(error, "status", 0) == 401)
 
 
 def _supported(error: Exception) -> list[Any]:

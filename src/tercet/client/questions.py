@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from tercet.client.errors import required_visits
 from tercet.client.results import QuestionParams
 from tercet.protocol.errors import METHOD_NOT_FOUND, ProtocolError, clip
 from tercet.protocol.wire import Json
@@ -75,6 +76,18 @@ async def answer(
     if not isinstance(reply, dict) or (question.kind in ("form", "url") and "action" not in reply):
         raise TypeError(f"on_question must return a result such as question.accept(…), not {reply!r}.")
     return _with_defaults(question, reply)
+
+
+async def accepts_urls(error: ProtocolError, on_question: OnQuestion | None, capabilities: Json) -> bool:
+    """Whether the error names URLs to visit, and the user has accepted each."""
+    visits = required_visits(error.code, error.data)
+    if not visits or on_question is None or "url" not in (capabilities.get("elicitation") or ()):
+        return False
+    for params in visits:
+        reply = await answer({"method": "elicitation/create", "params": params}, on_question, capabilities)
+        if reply["action"] != "accept":
+            return False
+    return True
 
 
 def _is_declared(question: Question, capabilities: Json) -> bool:

@@ -6,25 +6,26 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache as once
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from tercet.client import negotiation
 from tercet.client.cache import Cache
 from tercet.client.call import Callback, OnLog, PendingCall
 from tercet.client.connection import Connection
-from tercet.client.errors import ClientError, SessionExpired
-from tercet.client.lines import Connectable, InProcess, LineConnection
+from tercet.client.errors import ClientError, HttpError, SessionExpired
+from tercet.client.lines import Connectable, InProcess, SharedStream
 from tercet.client.listening import SessionListeners
 from tercet.client.locks import ReadWriteLock
 from tercet.client.questions import CAPABILITY_OF, FORMS, OnQuestion
 from tercet.client.results import Notification, ServerCapabilities, ServerInfo
 from tercet.client.stdio import Command, Stdio
+from tercet.client.telemetry import Telemetry
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.versions import HANDSHAKE, STATELESS, VERSIONS
 from tercet.protocol.wire import Json, as_dict
 
 if TYPE_CHECKING:
-    import httpx2
+    from tercet.client.oauth import OAuth
 
 TIMEOUT = 60
 
@@ -47,7 +48,8 @@ class Session:
         timeout: float | None = None,
         headers: Mapping[str, str] | None = None,
         token: str | None = None,
-        oauth: "bool | httpx2.Auth" = False,
+        oauth: "OAuth" = False,
+        transport: Literal["http", "sse"] | None = None,
         env: Mapping[str, str] | None = None,
         cwd: str | os.PathLike[str] | None = None,
         capabilities: Json | None = None,
@@ -64,6 +66,13 @@ class Session:
             raise ValueError(f"The version must be one of {', '.join(VERSIONS)}, not {version!r}.")
         if timeout is not None and not timeout > 0:
             raise ValueError(f"The timeout must be a positive number of seconds, not {timeout!r}.")
+        if transport not in (None, "http", "sse") or (transport and not is_url(target)):
+            raise ValueError('The transport is "http" or "sse", and is only for a URL.')
+        if transport == "sse" and version == STATELESS:
+            raise ValueError(f"{STATELESS} has no HTTP+SSE transport.")
+        if isinstance(oauth, str) and oauth != "saved":
+            raise ValueError('`oauth` is True, "saved" or an httpx2.Auth. Give a token as `token`.')
+        self._transport = transport
         self._target, self._wanted_version, self._timeout = target, version, timeout
         self._headers = dict(headers or {})
         if token:
@@ -86,16 +95,20 @@ class Session:
         if self.connected:
             raise RuntimeError("This client is already connected.")
         try:
-            await self._connect(self._wanted_version)
+            await self._connect(sse=self._transport == "sse")
         except ClientError as error:
             # Some handshake servers exit on any request that comes before `initialize`.
-            died = isinstance(self._connection, Stdio) and self._connection.hung_up
-            if self._wanted_version or not died:
+            died = (
+                isinstance(self._connection, Stdio) and self._connection.hung_up and not self._wanted_version
+            )
+            refused = isinstance(error, HttpError) and error.status in (400, 404, 405)
+            may_be_sse = refused and self._transport is None and self._wanted_version != STATELESS
+            if not died and not may_be_sse:
                 raise
             try:
-                await self._connect(None, HANDSHAKE)
-            except ClientError:
-                raise error from None
+                await self._connect(sse=may_be_sse, probe=False)
+            except ClientError as second:
+                raise second if getattr(second, "status", 0) == 401 else error from None
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -153,17 +166,17 @@ class Session:
             raise RuntimeError("The client is not connected. Use `async with Client(…) as client:`.")
         return self._connection
 
-    async def _connect(self, version: str | None, versions: tuple[str, ...] = ()) -> None:
-        connection = self._connection = self._new_connection()
-        self._asking_lock = ReadWriteLock() if isinstance(connection, LineConnection) else None
+    async def _connect(self, *, sse: bool, probe: bool = True) -> None:
+        connection = self._connection = self._new_connection(sse)
+        self._asking_lock = ReadWriteLock() if isinstance(connection, SharedStream) else None
         self._listeners = SessionListeners(self._exchange)
         self._renewals, self._renewing = 0, asyncio.Lock()
         self._cache.clear()
-        timeout = self._timeout or TIMEOUT
+        version, timeout = self._wanted_version, self._timeout or TIMEOUT
         try:
             await connection.open()
-            if versions:
-                hello = await negotiation.initialize(connection, versions, self._meta, PendingCall(timeout))
+            if not version and (sse or not probe):
+                hello = await negotiation.initialize(connection, HANDSHAKE, self._meta, PendingCall(timeout))
             else:
                 hello = await negotiation.greet(connection, version, self._meta, timeout)
             await self._adopt(hello)
@@ -174,15 +187,18 @@ class Session:
             await connection.close()
             raise
 
-    def _new_connection(self) -> Connection:
+    def _new_connection(self, sse: bool) -> Connection:
         target: Any = self._target
         connection: Connection
         if hasattr(target, "connect"):
             connection = InProcess(target)
         elif is_url(target):
+            from tercet.client.endpoint import Endpoint
             from tercet.client.http import Http
+            from tercet.client.sse import Sse
 
-            connection = Http(target, self._headers, self._oauth)
+            endpoint = Endpoint(target, self._headers, self._oauth)
+            connection = Sse(endpoint, self._timeout or TIMEOUT) if sse else Http(endpoint)
         else:
             connection = Stdio(
                 target, self._env, self._cwd, Callback(self._on_stderr) if self._on_stderr else None
@@ -193,6 +209,7 @@ class Session:
         connection.session.on_log = Callback(self._on_log) if self._on_log else None
         connection.on_wire = Callback(self._on_wire) if self._on_wire else None
         connection.on_notification = self._notified
+        connection.telemetry = Telemetry.if_set_up(connection.span_attributes)
         return connection
 
     async def _adopt(self, hello: Json) -> None:

@@ -12,9 +12,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
-from tercet.client.call import Callback
+from tercet.client import batch
+from tercet.client.call import Callback, PendingCall
 from tercet.client.errors import ClientError
 from tercet.client.lines import LineConnection
+from tercet.client.outbox import PART_BYTES, Outbox
 
 Command = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -71,29 +73,58 @@ class Stdio(LineConnection, asyncio.SubprocessProtocol):
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
         self.hung_up = False
+        self._widened: set[int] = set()
+        self.span_attributes = {"network.transport": "pipe"}
         self._reaper: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
-        program, *arguments = self._command
-        if _WINDOWS:  # It finds `npx.cmd` for `npx` only in a shell.
-            program = shutil.which(program, path=self._env.get("PATH")) or program
         try:
-            self._process, _ = await self._loop.subprocess_exec(
-                lambda: self,
-                program,
-                *arguments,
-                env=self._env,
-                cwd=self._cwd,
-                start_new_session=not _WINDOWS,
-            )
+            self._process, _ = await (self._start_on_windows() if _WINDOWS else self._start(*self._command))
         except (OSError, ValueError) as error:
             raise ClientError(f"Could not start {self.name}: {error}") from None
-        self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(0))
+        self._outbox = Outbox(cast(asyncio.WriteTransport, self._process.get_pipe_transport(0)))
         self._reaper = self._loop.create_task(self._reap())
 
-    def _write(self, data: bytes) -> None:
-        if not self._stdin.is_closing():
-            self._stdin.write(data)
+    async def _start(self, *words: str) -> tuple[asyncio.SubprocessTransport, Any]:
+        return await self._loop.subprocess_exec(
+            lambda: self, *words, env=self._env, cwd=self._cwd, start_new_session=not _WINDOWS
+        )
+
+    async def _start_on_windows(self) -> tuple[asyncio.SubprocessTransport, Any]:
+        """Only a shell finds `npx.cmd` for `npx`, and cmd.exe reads the arguments of any such file."""
+        program, *arguments = self._command
+        program = shutil.which(program, path=self._env.get("PATH")) or program
+        if not batch.is_batch_file(program):
+            return await self._start(program, *arguments)
+        line, env = batch.command_for([program, *arguments]), {**self._env, **batch.VARIABLES}
+        return await self._loop.subprocess_shell(lambda: self, line, env=env, cwd=self._cwd)
+
+    def _write(self, line: bytes, call: PendingCall | None) -> None:
+        if len(line) > PART_BYTES:
+            self._widen(0)
+        self._outbox.put(line, call.id if call else None)
+
+    def _widen(self, fd: int) -> None:
+        """Long lines then take fewer turns of the loop. Not from the start: a user's pipes share a quota."""
+        if sys.platform == "linux" and fd not in self._widened:
+            import fcntl
+
+            self._widened.add(fd)
+            with suppress(OSError, AttributeError, TypeError, ValueError):
+                pipe = cast(asyncio.BaseTransport, self._process.get_pipe_transport(fd)).get_extra_info(
+                    "pipe"
+                )
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2 * PART_BYTES)
+
+    def pause_writing(self) -> None:
+        self._outbox.pause()
+
+    def resume_writing(self) -> None:
+        self._outbox.resume()
+
+    def _abandon(self, call: PendingCall) -> None:
+        if not self._outbox.take_back(call.id):
+            super()._abandon(call)
 
     def clues(self) -> str:
         tail = self._stderr.strip()
@@ -102,6 +133,8 @@ class Stdio(LineConnection, asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 1:
             self.feed(data)
+            if self._lines.size > PART_BYTES:
+                self._widen(1)
             return
         text = self._decode_stderr(data)
         self._stderr = (self._stderr + text)[-_STDERR_CHARACTERS:]
@@ -140,7 +173,7 @@ class Stdio(LineConnection, asyncio.SubprocessProtocol):
         try:
             await self.ended.wait()
             family = self._family()
-            self._stdin.close()
+            self._outbox.close()
             await _wait(self._exited, _GRACE_SECONDS if self.has_spoken else 0)
             self._signal(family, force=False)
             await _wait(self._drained, _GRACE_SECONDS)

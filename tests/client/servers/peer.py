@@ -1,4 +1,4 @@
-"""One small server on the official SDK or on FastMCP: `peer.py mcp|fastmcp [PORT]`."""
+"""One small server on the official SDK or on FastMCP: `peer.py mcp|fastmcp [PORT [TRANSPORT]]`."""
 
 import sys
 
@@ -30,6 +30,6 @@ def review(code: str) -> str:
 
 
 if sys.argv[2:]:
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[2]), **options)
+    server.run([*sys.argv, "streamable-http"][3], host="127.0.0.1", port=int(sys.argv[2]), **options)
 else:
     server.run(**options)

@@ -1,0 +1,129 @@
+"""A server's URL with its credentials: what both HTTP transports send their requests to."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+import aiohttp
+from yarl import URL
+
+from tercet.client.call import PendingCall
+from tercet.client.connection import MAX_REPLY_BYTES
+from tercet.client.errors import ClientError, HttpError, Unreachable, quoted
+from tercet.client.framing import EventParser, StreamEvent
+from tercet.http_client import HttpClient, describe, parse_url, read_body, redirect_of, shown
+
+if TYPE_CHECKING:
+    from tercet.client.oauth import OAuth
+
+EVENTS = "text/event-stream"
+
+
+class HttpReply:
+    """A successful stream is read by `events`, inside `with`. Anything else has been read into `body`."""
+
+    __slots__ = ("_name", "body", "is_stream", "ok", "response")
+
+    def __init__(self, response: aiohttp.ClientResponse, name: str) -> None:
+        self.response, self._name = response, name
+        self.ok = 200 <= response.status < 300
+        self.is_stream = self.ok and response.headers.get("Content-Type", "").lower().startswith(EVENTS)
+        self.body = b""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.response.release()
+
+    async def read(self) -> None:
+        with self:
+            self.body = await read_body(self.response, MAX_REPLY_BYTES)
+        self._check_size(len(self.body))
+
+    async def events(self) -> AsyncIterator[StreamEvent]:
+        """A stream that breaks is treated like one that ends."""
+        parser = EventParser()
+        with suppress(aiohttp.ClientError):
+            while chunk := await self.response.content.readany():
+                for event in parser.feed(chunk):
+                    yield event
+                self._check_size(parser.size)
+            for event in parser.feed(b"\n\n\n"):  # Some servers leave out the last empty line.
+                if event.data.rstrip().endswith(b"}"):
+                    yield event
+
+    def error(self) -> ClientError:
+        """What a status other than success means, unless the body is a JSON-RPC error."""
+        if elsewhere := redirect_of(self.response):
+            return Unreachable(
+                f"{self._name} redirects to {shown(elsewhere)}. If you trust it, use that address."
+            )
+        status = self.response.status
+        said = f"{self._name} answered HTTP {status} {self.response.reason or ''}".rstrip()
+        said += f": {quoted(self.body)}" if self.body.strip() else "."
+        hint = "\nIt needs a valid token, or an OAuth sign-in." if status == 401 else ""
+        return HttpError(said + hint, status)
+
+    def _check_size(self, size: int) -> None:
+        if size > MAX_REPLY_BYTES:
+            raise ClientError(f"{self._name} sent a reply over the limit of {MAX_REPLY_BYTES:,} bytes.")
+
+
+class Endpoint:
+    def __init__(self, url: str, headers: Mapping[str, str], oauth: "OAuth") -> None:
+        try:
+            self.url = parse_url(url)
+        except aiohttp.InvalidURL as error:
+            raise ClientError(f"The URL is not valid. {describe(error)}.") from None
+        self.name = shown(self.url)
+        self._headers = _checked(headers)
+        self._sign_in = None
+        if oauth:
+            from tercet.client.oauth import AuthFlow
+
+            self._sign_in = AuthFlow(url, oauth, self.name)
+        self._http = HttpClient(cookies=True)  # A load balancer may find a session's worker by one.
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    @property
+    def closed(self) -> bool:
+        return self._http.closed
+
+    async def request(
+        self,
+        verb: str,
+        headers: dict[str, str],
+        body: bytes | None = None,
+        call: PendingCall | None = None,
+        url: URL | None = None,
+    ) -> HttpReply:
+        """The names in `headers` are in lower case. `url` is another address at the same origin."""
+        headers = {**self._headers, **headers} if self._headers else headers
+        if self._sign_in:
+            return await self._sign_in.send(self._send, verb, url or self.url, headers, body, call)
+        return await self._send(verb, url or self.url, headers, body)
+
+    async def _send(self, verb: str, url: URL, headers: Mapping[str, str], body: bytes | None) -> HttpReply:
+        try:
+            reply = HttpReply(await self._http.send(verb, url, headers=headers, data=body), self.name)
+            if not reply.is_stream:
+                await reply.read()
+            return reply
+        except aiohttp.ClientError as error:
+            unsent = aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError | aiohttp.TooManyRedirects
+            if isinstance(error, unsent | ValueError):
+                raise Unreachable(f"Could not reach {self.name}: {describe(error)}") from None
+            raise ClientError(f"Lost the connection to {self.name}: {describe(error)}") from None
+
+
+def _checked(headers: Mapping[str, str]) -> dict[str, str]:
+    """The HTTP library's own complaint would quote the value, which may be a secret."""
+    for name, value in headers.items():
+        if not (value.strip().isascii() and value.strip().isprintable()):
+            raise ClientError(f"The value of the header {name!r} must be printable ASCII.")
+        if not (name.isascii() and name.isprintable()) or not name or " " in name or ":" in name:
+            raise ClientError(f"{name.partition(':')[0]!r} is no header name.")
+    return {name.lower(): value.strip() for name, value in headers.items()}

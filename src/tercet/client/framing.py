@@ -1,0 +1,106 @@
+"""From chunks of bytes to lines, and from lines to server-sent events."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+BOM = b"\xef\xbb\xbf"
+
+# Fresh memory costs more than all else in reading a long line, so the process keeps one buffer.
+_spare: deque[bytearray] = deque(maxlen=1)
+_MAX_SPARE_BYTES = 2**24
+
+
+class LineBuffer:
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self.size = 0  # Of the line that is not yet whole.
+
+    def start(self, length: int) -> bytes:
+        """The start of the line that is not yet whole."""
+        return bytes(self._buffer[: min(length, self.size)])
+
+    def feed(self, data: bytes) -> Iterator[bytes | bytearray]:
+        """A line is valid only until the next is asked for."""
+        start = 0
+        while (end := data.find(b"\n", start)) >= 0:  # Far quicker than `split` on long lines.
+            part, start = data[start:end], end + 1
+            if not self.size:
+                yield part
+                continue
+            line = self._buffer
+            line[self.size :] = part
+            self._buffer, self.size = bytearray(), 0
+            yield line
+            if len(line) <= _MAX_SPARE_BYTES:
+                _spare.append(line)
+        if rest := data[start:]:
+            self._keep(rest)
+
+    def _keep(self, part: bytes) -> None:
+        if not self.size:
+            with suppress(IndexError):
+                self._buffer = _spare.pop()
+        start, self.size = self.size, self.size + len(part)
+        if self.size <= len(self._buffer):
+            memoryview(self._buffer)[start : self.size] = part  # A bytearray would copy it twice.
+        else:
+            self._buffer[start:] = part
+
+
+@dataclass(slots=True)
+class StreamEvent:
+    type: str = "message"
+    data: bytes = b""
+    id: str = ""
+    retry_ms: int | None = None
+
+
+class EventParser:
+    """The HTML standard's `text/event-stream`. An event with no data is kept, for its id and retry."""
+
+    def __init__(self) -> None:
+        self._lines = LineBuffer()
+        self._event: StreamEvent | None = None
+        self._data: list[bytes] = []
+        self._size = 0
+        self._after_return = False
+
+    @property
+    def size(self) -> int:
+        """The bytes of the event that is not yet whole."""
+        return self._size + self._lines.size
+
+    def feed(self, chunk: bytes) -> Iterator[StreamEvent]:
+        if self._after_return:
+            chunk = chunk.removeprefix(b"\n")
+        self._after_return = chunk.endswith(b"\r")
+        if b"\r" in chunk:
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        for line in self._lines.feed(chunk):
+            if line:
+                self._add(line)
+            elif event := self._event:
+                event.data = b"\n".join(self._data)
+                self._event, self._data, self._size = None, [], 0
+                yield event
+
+    def _add(self, line: bytes | bytearray) -> None:
+        colon = found if (found := line.find(b":")) >= 0 else len(line)
+        name = line[:colon].removeprefix(BOM)
+        value = bytes(memoryview(line)[colon + (2 if line.startswith(b": ", colon) else 1) :])
+        if name not in (b"data", b"event", b"id", b"retry"):
+            return
+        event = self._event = self._event or StreamEvent()
+        if name == b"data":
+            self._data.append(value)
+            self._size += len(line) + 256  # Each line costs memory of its own.
+            return
+        text = value.decode(errors="replace")
+        if name == b"event":
+            event.type = text or "message"
+        elif name == b"id" and text.isprintable():
+            event.id = text
+        elif name == b"retry" and text.isdecimal() and len(text) < 10:
+            event.retry_ms = int(text)
