@@ -66,3 +66,13 @@ async def test_a_progress_token_from_another_hop_reaches_no_other_call():
         mine.cancel()
     assert updates == []
     assert any(each.get("params", {}).get("_meta", {}).get("trace") == "t" for each in sent)
+
+
+async def test_a_shared_client_gives_a_call_only_what_is_tied_to_it(demo_url):
+    logs, own = [], []
+    async with Client(demo(), shared=True, on_log=logs.append, **SESSION) as client:
+        assert "cannot tell" in text(await greet(client, "a"))
+        await client.call_tool("count", {"steps": 1}, on_log=own.append)
+    assert (len(logs), own) == (1, [])
+    async with Client(demo_url, shared=True, **SESSION) as client:
+        assert text(await greet(client, "a")) == "a for a 30"

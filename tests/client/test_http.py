@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import AsyncExitStack
 
 import httpx2
 import pytest
@@ -163,3 +164,49 @@ async def test_a_restarted_server_is_known_by_what_it_says_now(tmp_path):
                 await soon(anext(changes))
                 await asks.rediscover()
                 assert known(listens) == known(asks) == ("v2", "Rule 2.", True)
+
+
+@pytest.mark.parametrize(
+    ("responses", "sent"),
+    [([401], False), ([429], False), ([502], True), ([None], True), (["ask again", 401], True)],
+)
+async def test_an_error_says_whether_the_request_may_have_run(responses, sent):
+    def respond(verb, path, headers, message):
+        if message["method"] == "server/discover":
+            return discovered(message)
+        if (status := responses.pop(0)) == "ask again":
+            return reply(message, {"resultType": "input_required", "requestState": "s"})
+        return status and (status, {}, "")
+
+    async with AsyncExitStack() as server:
+        async with Client(await server.enter_async_context(http_mock(respond))) as client:
+            with pytest.raises(ClientError) as caught:
+                await client.call_tool("pay")
+            assert caught.value.sent is sent
+            await server.aclose()
+            with pytest.raises(ClientError, match="Could not reach") as caught:
+                await client.call_tool("pay")
+            assert not caught.value.sent
+        with pytest.raises(ClientError, match="is closed") as caught:
+            await client.call_tool("pay")
+        assert not caught.value.sent
+
+
+async def test_a_token_function_is_asked_for_each_request():
+    tokens, seen = ["two", "one"], []
+
+    async def token():
+        if not tokens:
+            raise ClientError("Signed out.")
+        return tokens.pop()
+
+    def respond(verb, path, headers, message):
+        seen.append((message["method"], headers["authorization"]))
+        return discovered(message) if "id" in message else (202, {}, "")
+
+    async with http_mock(respond) as url, Client(url, token=token) as client:
+        await client.notify("acme/hello")
+        with pytest.raises(ClientError, match="Signed out") as caught:
+            await client.call_tool("pay")
+    assert seen == [("server/discover", "Bearer one"), ("acme/hello", "Bearer two")]
+    assert not caught.value.sent

@@ -116,7 +116,8 @@ ARGUMENTS = ["-y", "http://h/?a=1&b=2", "a b|c<d>^(e)", "%PATH%", 'say "hi" & go
 
 def test_a_batch_files_arguments_are_quoted_for_cmd():
     assert batch.command_for(["C:\\Program Files\\npx.cmd", *ARGUMENTS]) == (
-        '"C:\\Program Files\\npx.cmd" -y "http://h/?a=1&b=2" "a b|c<d>^(e)" "%TERCET_PERCENT%PATH%TERCET_PERCENT%" '
+        '"C:\\Program Files\\npx.cmd" -y "http://h/?a=1&b=2" "a b|c<d>^(e)" '
+        '"%TERCET_PERCENT%PATH%TERCET_PERCENT%" '
         '"say ""hi"" & go" "C:\\a b\\\\" "" 世界'
     )
     with pytest.raises(ValueError, match="line break"):

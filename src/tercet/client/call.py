@@ -71,6 +71,7 @@ class PendingCall:
     may_ask = False
     timer: asyncio.TimerHandle | None = None
     pauses = 0
+    deliveries = 0  # Its requests that a server may have acted on.
 
     # The round in flight.
     id = 0

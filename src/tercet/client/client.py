@@ -184,12 +184,22 @@ class Client(Session):
                 result = await self._stateless(method, params, call, open_ended=not timeout)
             else:
                 result = await self._holding_lock(method, params, call, exclusive)
+        except ClientError as error:
+            error.sent = call.deliveries > 0
+            raise
         finally:
             if method == "tools/call":  # Whoever has just changed something expects to read it back.
                 self._cache.clear()
         if on_progress or on_log:
             await call.caught_up()
         return self._checked_page(method, result) if method in paging.LISTS else result
+
+    async def notify(self, method: str, params: Json | None = None) -> None:
+        """Send a notification, such as `notifications/roots/list_changed` to a handshake server."""
+        connection = self._live()
+        if connection.failure:
+            raise ClientError(*connection.failure.args)
+        await connection.notify(method, params or {})
 
     def _with_meta(self, params: Json, call: PendingCall, log_level: str | None) -> Json:
         given = params.get("_meta")

@@ -55,6 +55,7 @@ class Connection:
         self.session = PendingCall(0)  # Holds the callbacks for whatever belongs to no single call.
         self.on_wire: Callback | None = None
         self.on_notification: Callable[[Json], None] = lambda message: None
+        self.shared = False  # Whether the calls are different users'.
         self.telemetry: Telemetry | None = None
         self._loop = asyncio.get_running_loop()
         self._settled: asyncio.Future[Json] = self._loop.create_future()
@@ -164,6 +165,7 @@ class Connection:
         if call.on_progress:
             params = {**params, "_meta": {**params.get("_meta", {}), "progressToken": call.id}}
         self._calls[call.id] = call
+        call.deliveries += 1
         call.start_clock()
         self.send(wire.request(call.id, method, params), call)
 
@@ -287,6 +289,8 @@ class Connection:
 
     def _only_possible_owner(self) -> PendingCall | None:
         """The call that a message on a shared stream belongs to, where no other caller can have caused it."""
+        if self.shared:
+            return None
         owners = self._possible_owners()
         self._forget_old()
         callers = {call.caller for call in owners}

@@ -1,6 +1,6 @@
 """A server's URL with its credentials: what both HTTP transports send their requests to."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
@@ -9,7 +9,7 @@ from yarl import URL
 
 from tercet.client.call import PendingCall
 from tercet.client.connection import MAX_REPLY_BYTES
-from tercet.client.errors import ClientError, HttpError, Unreachable, quoted
+from tercet.client.errors import UNREAD, ClientError, HttpError, Unreachable, quoted
 from tercet.client.framing import EventParser, StreamEvent
 from tercet.http_client import HttpClient, describe, parse_url, read_body, redirect_of, shown
 
@@ -71,13 +71,16 @@ class HttpReply:
 
 
 class Endpoint:
-    def __init__(self, url: str, headers: Mapping[str, str], oauth: "OAuth") -> None:
+    def __init__(
+        self, url: str, headers: Mapping[str, str], oauth: "OAuth", token: Callable[[], Awaitable[str]] | None
+    ) -> None:
         try:
             self.url = parse_url(url)
         except aiohttp.InvalidURL as error:
             raise ClientError(f"The URL is not valid. {describe(error)}.") from None
         self.name = shown(self.url)
         self._headers = _checked(headers)
+        self._token = token
         self._sign_in = None
         if oauth:
             from tercet.client.oauth import AuthFlow
@@ -102,9 +105,23 @@ class Endpoint:
     ) -> HttpReply:
         """The names in `headers` are in lower case. `url` is another address at the same origin."""
         headers = {**self._headers, **headers} if self._headers else headers
-        if self._sign_in:
-            return await self._sign_in.send(self._send, verb, url or self.url, headers, body, call)
-        return await self._send(verb, url or self.url, headers, body)
+        unread = True
+        try:
+            if self._token:
+                headers = {**headers, **_checked({"Authorization": f"Bearer {await self._token()}"})}
+            unread = False
+            if self._sign_in:
+                reply = await self._sign_in.send(self._send, verb, url or self.url, headers, body, call)
+            else:
+                reply = await self._send(verb, url or self.url, headers, body)
+            unread = reply.response.status in UNREAD
+            return reply
+        except ClientError as error:
+            unread = unread or not error.sent
+            raise
+        finally:
+            if unread and call and verb == "POST":
+                call.deliveries -= 1
 
     async def _send(self, verb: str, url: URL, headers: Mapping[str, str], body: bytes | None) -> HttpReply:
         try:
@@ -115,7 +132,9 @@ class Endpoint:
         except aiohttp.ClientError as error:
             unsent = aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError | aiohttp.TooManyRedirects
             if isinstance(error, unsent | ValueError):
-                raise Unreachable(f"Could not reach {self.name}: {describe(error)}") from None
+                failure = Unreachable(f"Could not reach {self.name}: {describe(error)}")
+                failure.sent = False
+                raise failure from None
             raise ClientError(f"Lost the connection to {self.name}: {describe(error)}") from None
 
 

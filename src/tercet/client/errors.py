@@ -6,10 +6,13 @@ from tercet.protocol.errors import INTERNAL_ERROR, ProtocolError, clip
 from tercet.protocol.wire import Json, as_dict, as_list
 
 URL_REQUIRED = -32042
+UNREAD = (401, 403, 429)  # The statuses that refuse a request before it runs.
 
 
 class ClientError(Exception):
     """The server can't be reached, hangs, dies or prints junk."""
+
+    sent = True  # False if the request surely did not run, so that it is safe to try again.
 
 
 class ClientTimeout(ClientError, TimeoutError):
@@ -25,7 +28,7 @@ class HttpError(ClientError):
 
 
 class Unreachable(ClientError):
-    """The request got to no server."""
+    """No MCP server answers at the URL."""
 
 
 class SessionExpired(HttpError):

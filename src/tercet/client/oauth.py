@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from yarl import URL
 
 from tercet.client.call import PendingCall
-from tercet.client.errors import ClientError, HttpError
+from tercet.client.errors import UNREAD, ClientError, HttpError
 from tercet.extras import needs
 from tercet.http_client import parse_url
 
@@ -88,31 +88,37 @@ class AuthFlow:
             self._token_expiry = 0
         # The flow is shown the server's own URL, since the SDK gives its token to no other.
         request = httpx2.Request(verb, self._url, headers=headers, content=body)
+        may_have_run = False
         async with aclosing(self._auth.async_auth_flow(request)) as flow:
-            request = await self._step(anext(flow), call)
+            request = await self._step(anext(flow), call, sent=False)
             while True:
                 target = url if request.url == self._url else parse_url(str(request.url))
-                sent = {name: value for name, value in request.headers.items() if name != "host"}
-                reply = await send(request.method, target, sent, await request.aread() or None)
+                asked = {name: value for name, value in request.headers.items() if name != "host"}
+                reply = await send(request.method, target, asked, await request.aread() or None)
+                may_have_run = may_have_run or reply.response.status not in UNREAD
                 try:
-                    request = await self._step(flow.asend(_as_httpx(reply, request)), call)
+                    request = await self._step(flow.asend(_as_httpx(reply, request)), call, sent=may_have_run)
                 except StopAsyncIteration:
-                    if self._reuses_token and reply.ok and "authorization" in sent:
-                        self._token, self._token_expiry = sent["authorization"], monotonic() + _REUSE_SECONDS
+                    if self._reuses_token and reply.ok and "authorization" in asked:
+                        self._token, self._token_expiry = asked["authorization"], monotonic() + _REUSE_SECONDS
                     return reply
                 except BaseException:
                     reply.response.release()
                     raise
                 reply.response.release()
 
-    async def _step(self, step: Awaitable[httpx2.Request], call: PendingCall | None) -> httpx2.Request:
+    async def _step(
+        self, step: Awaitable[httpx2.Request], call: PendingCall | None, *, sent: bool
+    ) -> httpx2.Request:
         try:
             with call.paused() if call else nullcontext():  # It may be waiting for a person.
                 return await step
         except StopAsyncIteration:
             raise
         except Exception as error:
-            raise self._failure(error) from error
+            failure = self._failure(error)
+            failure.sent = sent
+            raise failure from error
 
     def _failure(self, error: Exception) -> ClientError:
         if self._login:

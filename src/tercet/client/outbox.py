@@ -47,4 +47,4 @@ class Outbox:
         while not self._is_full and not self._pipe.is_closing() and (self._rest or self._waiting):
             rest = self._rest or memoryview(self._waiting.popitem(last=False)[1])
             part, self._rest = rest[:PART_BYTES], rest[PART_BYTES:] or None
-            self._pipe.write(part if self._rest else b"%b\n" % part)
+            self._pipe.write(part if self._rest else bytes(part) + b"\n")

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import cache as once
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -47,7 +47,7 @@ class Session:
         version: str | None = None,
         timeout: float | None = None,
         headers: Mapping[str, str] | None = None,
-        token: str | None = None,
+        token: str | Callable[[], Awaitable[str]] | None = None,
         oauth: "OAuth" = False,
         transport: Literal["http", "sse"] | None = None,
         env: Mapping[str, str] | None = None,
@@ -61,6 +61,7 @@ class Session:
         on_wire: Callable[[str, Json], object] | None = None,
         client_info: Json | None = None,
         cache: bool = True,
+        shared: bool = False,
     ) -> None:
         if version is not None and version not in VERSIONS:
             raise ValueError(f"The version must be one of {', '.join(VERSIONS)}, not {version!r}.")
@@ -75,7 +76,8 @@ class Session:
         self._transport = transport
         self._target, self._wanted_version, self._timeout = target, version, timeout
         self._headers = dict(headers or {})
-        if token:
+        self._token = token
+        if token and isinstance(token, str):
             self._headers = {k: v for k, v in self._headers.items() if k.lower() != "authorization"}
             self._headers["Authorization"] = f"Bearer {token.strip()}"
         self._oauth, self._env, self._cwd = oauth, env, cwd
@@ -84,7 +86,7 @@ class Session:
         self._on_notification = Callback(on_notification) if on_notification else None
         self._on_stderr, self._on_wire = on_stderr, on_wire
         self._info = client_info or _own_info()
-        self._caches = cache
+        self._caches, self._shared = cache, shared
         self._cache = Cache()
         self._task_tools: set[str] = set()  # Those that 2025-11-25 runs only as tasks.
         self._connection: Connection | None = None
@@ -197,7 +199,9 @@ class Session:
             from tercet.client.http import Http
             from tercet.client.sse import Sse
 
-            endpoint = Endpoint(target, self._headers, self._oauth)
+            endpoint = Endpoint(
+                target, self._headers, self._oauth, self._token if callable(self._token) else None
+            )
             connection = Sse(endpoint, self._timeout or TIMEOUT) if sse else Http(endpoint)
         else:
             connection = Stdio(
@@ -209,6 +213,7 @@ class Session:
         connection.session.on_log = Callback(self._on_log) if self._on_log else None
         connection.on_wire = Callback(self._on_wire) if self._on_wire else None
         connection.on_notification = self._notified
+        connection.shared = self._shared
         connection.telemetry = Telemetry.if_set_up(connection.span_attributes)
         return connection
 

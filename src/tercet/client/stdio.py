@@ -123,7 +123,9 @@ class Stdio(LineConnection, asyncio.SubprocessProtocol):
         self._outbox.resume()
 
     def _abandon(self, call: PendingCall) -> None:
-        if not self._outbox.take_back(call.id):
+        if self._outbox.take_back(call.id):
+            call.deliveries -= 1
+        else:
             super()._abandon(call)
 
     def clues(self) -> str:
