@@ -184,3 +184,10 @@ def test_safe_text_has_no_controls(text):
 
 def test_markup_stays_text():
     assert Text.from_markup(safe("[link=x]a[/link][/]", markup=True)).plain == "[link=x]a[/link][/]"
+
+
+def test_piped_output_is_utf8_whatever_the_locale(url):
+    """A locale with no such script stands in for Windows' ANSI code page."""
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    out, _ = tercet("call", url, "routed", 'region:="\\u4e16\\u754c"', env=ascii_only)
+    assert out.strip() == "世界"

@@ -4,6 +4,7 @@ import sys
 
 from cyclopts import App
 
+from tercet.cli.terminal import use_utf8_for_pipes
 from tercet.extras import MissingExtra, SettingError
 
 # A command's module loads only when it runs, which keeps `--help` quick.
@@ -18,6 +19,8 @@ COMMANDS = {
     "read": ("shell:read", "Read a resource."),
     "prompt": ("shell:prompt", "Render a prompt."),
     "watch": ("shell:watch", "Print a resource each time it changes."),
+    "login": ("login:login", "Sign in to a server, and save the tokens."),
+    "logout": ("login:logout", "Delete the saved tokens for a server."),
     "check": ("check:check", "Review a server's design and token cost."),
     "gateway": ("gateway:gateway", "Serve other servers or a REST API, reshaped."),
     "ui": ("ui:ui", "Try a server in the browser."),
@@ -29,6 +32,7 @@ for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
 
 
 def main() -> None:
+    use_utf8_for_pipes()
     try:
         app()
     except (MissingExtra, SettingError) as error:

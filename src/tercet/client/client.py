@@ -7,6 +7,7 @@ from typing import TypedDict, TypeVar, Unpack
 
 from tercet.client import listening, negotiation, paging, questions, rounds
 from tercet.client.call import Callback, OnLog, OnProgress, PendingCall
+from tercet.client.errors import ClientError
 from tercet.client.listening import Listener
 from tercet.client.questions import ASKING, OnQuestion
 from tercet.client.results import (
