@@ -7,17 +7,34 @@ if TYPE_CHECKING:
     from tercet.auth.provider_tokens import provider_token as provider_token
     from tercet.client import Client as Client
     from tercet.client import ClientError as ClientError
-    from tercet.core.completion import Completion as Completion
-    from tercet.core.completion import CompletionArgument as CompletionArgument
-    from tercet.core.completion import CompletionContext as CompletionContext
-    from tercet.core.completion import CompletionRef as CompletionRef
-    from tercet.core.context import Context as Context
+    from tercet.core.calls.context import Context as Context
+    from tercet.core.calls.context import get_context as get_context
+    from tercet.core.calls.questions import Answer as Answer
+    from tercet.core.catalog.mount import Mount as Mount
+    from tercet.core.catalog.provider import Provider as Provider
+    from tercet.core.entries import Entry as Entry
+    from tercet.core.entries import MethodEntry as MethodEntry
+    from tercet.core.entries import PromptEntry as PromptEntry
+    from tercet.core.entries import ResourceEntry as ResourceEntry
+    from tercet.core.entries import Source as Source
+    from tercet.core.entries import ToolEntry as ToolEntry
+    from tercet.core.entries import UnlistedEntry as UnlistedEntry
+    from tercet.core.functions.completion import Completion as Completion
+    from tercet.core.functions.completion import CompletionArgument as CompletionArgument
+    from tercet.core.functions.completion import CompletionContext as CompletionContext
+    from tercet.core.functions.completion import CompletionRef as CompletionRef
+    from tercet.core.functions.resources import Page as Page
+    from tercet.core.functions.standalone import method_entry as method_entry
+    from tercet.core.functions.standalone import prompt_entry as prompt_entry
+    from tercet.core.functions.standalone import resource_entry as resource_entry
+    from tercet.core.functions.standalone import tool_entry as tool_entry
+    from tercet.core.functions.tools import ToolAnnotations as ToolAnnotations
     from tercet.core.limits import Limits as Limits
-    from tercet.core.paging import Page as Page
-    from tercet.core.questions import Answer as Answer
-    from tercet.core.request import Caller as Caller
+    from tercet.core.peers import Caller as Caller
+    from tercet.core.peers import ClientInfo as ClientInfo
+    from tercet.core.request import Handler as Handler
+    from tercet.core.request import Middleware as Middleware
     from tercet.core.request import Request as Request
-    from tercet.core.tools import ToolAnnotations as ToolAnnotations
     from tercet.extras import SettingError as SettingError
     from tercet.protocol.content import AssistantMessage as AssistantMessage
     from tercet.protocol.content import Audio as Audio
@@ -32,9 +49,12 @@ if TYPE_CHECKING:
     from tercet.protocol.errors import ProtocolError as ProtocolError
     from tercet.protocol.errors import ToolError as ToolError
     from tercet.protocol.templates import UriTemplate as UriTemplate
+    from tercet.schema.markers import Depends as Depends
     from tercet.schema.signature import Spread as Spread
     from tercet.server.rate_limit import RateLimit as RateLimit
     from tercet.server.server import Server as Server
+    from tercet.state.base import State as State
+    from tercet.state.base import StateUnavailable as StateUnavailable
     from tercet.transport.auth import StaticTokens as StaticTokens
     from tercet.transport.jwt import JWTAuth as JWTAuth
 else:
@@ -42,21 +62,28 @@ else:
     _MODULES = {
         "auth.provider_tokens": "provider_token",
         "client": "Client ClientError",
-        "core.completion": "Completion CompletionArgument CompletionContext CompletionRef",
-        "core.context": "Context",
+        "core.calls.context": "Context get_context",
+        "core.calls.questions": "Answer",
+        "core.catalog.mount": "Mount",
+        "core.catalog.provider": "Provider",
+        "core.entries": "Entry MethodEntry PromptEntry ResourceEntry Source ToolEntry UnlistedEntry",
+        "core.functions.completion": "Completion CompletionArgument CompletionContext CompletionRef",
+        "core.functions.resources": "Page",
+        "core.functions.standalone": "method_entry prompt_entry resource_entry tool_entry",
+        "core.functions.tools": "ToolAnnotations",
         "core.limits": "Limits",
-        "core.paging": "Page",
-        "core.questions": "Answer",
-        "core.request": "Caller Request",
-        "core.tools": "ToolAnnotations",
+        "core.peers": "Caller ClientInfo",
+        "core.request": "Handler Middleware Request",
         "extras": "SettingError",
         "protocol.content": "AssistantMessage Audio EmbeddedResource Image Message ResourceContent "
         "ResourceLink ToolResult UserMessage",
         "protocol.errors": "NotFound ProtocolError ToolError",
         "protocol.templates": "UriTemplate",
+        "schema.markers": "Depends",
         "schema.signature": "Spread",
         "server.rate_limit": "RateLimit",
         "server.server": "Server",
+        "state.base": "State StateUnavailable",
         "transport.auth": "StaticTokens",
         "transport.jwt": "JWTAuth",
     }

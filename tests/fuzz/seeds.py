@@ -1,6 +1,6 @@
 """Valid inputs for the fuzzer to start from, and words for it to splice in."""
 
-from tercet.core.paging import write_cursor
+from tercet.core.cursors import write_cursor
 from tercet.protocol.methods import METHODS
 from tercet.protocol.versions import VERSIONS
 from tercet.protocol.wire import CLIENT_CAPABILITIES, LOG_LEVEL, PROTOCOL_VERSION, encode, request

@@ -8,7 +8,7 @@ from binascii import crc32
 from contextlib import suppress
 from functools import cache
 
-from tercet.core.paging import read_cursor, write_cursor
+from tercet.core.cursors import read_cursor, write_cursor
 from tercet.protocol.errors import INTERNAL_ERROR, ProtocolError
 from tercet.protocol.headers import decode_value, encode_value
 from tercet.protocol.templates import UriTemplate

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tercet.core.routing import Routes
+from tercet.core.catalog.routing import Routes
 from tercet.protocol.templates import UriTemplate
 
 STARTS = ["a://", "a://b/", "a://b", ""]

@@ -7,8 +7,9 @@ import pytest
 import redis
 
 from tercet.core.bus import Bus
-from tercet.core.relay import Relay
-from tercet.core.request import Peer, Request
+from tercet.core.calls.relay import Relay
+from tercet.core.peers import Peer
+from tercet.core.request import Request
 from tercet.state.memory import MemoryState
 from tercet.state.redis import RedisState
 from tests.server.running import Journal

@@ -8,7 +8,7 @@ from tercet.auth.issuer import ASYMMETRIC, InvalidToken, Issuer
 from tercet.auth.policy import ScopeRules, ScopeTable, claim_values, scopes_in
 from tercet.auth.urls import is_secure
 from tercet.auth.verifier import OAuthVerifier, refusal_reason
-from tercet.core.request import Caller, scope_set
+from tercet.core.peers import Caller, scope_set
 from tercet.extras import SettingError
 from tercet.protocol.errors import clip
 from tercet.protocol.wire import Json

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from tercet.core.request import scope_set
+from tercet.core.peers import scope_set
 from tercet.extras import SettingError
 
 Claims = Mapping[str, Any]

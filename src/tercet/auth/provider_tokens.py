@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from tercet.core.request import Caller
+from tercet.core.peers import Caller
 from tercet.protocol.errors import ToolError
 
 # By issuer. A caller is plain data that a durable call stores, so it cannot carry its source.

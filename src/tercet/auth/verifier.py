@@ -9,7 +9,7 @@ from inspect import getclosurevars, isfunction, ismethod, ismodule
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from tercet.core.request import Caller
+from tercet.core.peers import Caller
 
 if TYPE_CHECKING:
     from tercet.auth.signin.service import SignInService

@@ -59,10 +59,13 @@ class Serving:
 
     def _run(self, make: Callable[[], "Server"]) -> None:
         if self.http:
-            from tercet.server.listening import listen
+            host, port = self.host or "127.0.0.1", 8000 if self.port is None else self.port
+            if self.workers == 1:
+                make().run("http", host=host, port=port)
+            else:
+                from tercet.server.listening import serve_with_workers
 
-            port = 8000 if self.port is None else self.port
-            listen(make(), self.host or "127.0.0.1", port, workers=self.workers, make=make)
+                serve_with_workers(make, host, port, self.workers)
         else:
             from tercet.transport.pipes import claim_stdio
 

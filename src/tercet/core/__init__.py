@@ -1,1 +1,1 @@
-"""Dispatch, the three primitives, and running calls. Nothing here knows a transport or a version."""
+"""What a server does, in no particular transport or version. `docs/architecture.md` has its layers."""

@@ -11,9 +11,8 @@ from typing import Any
 import msgspec
 
 from tercet.protocol.wire import encode
-from tercet.state.base import State
+from tercet.state.base import EVERYONE, State
 
-_EVERYONE = "all"
 # A worker that has lost Redis is back within this many tries.
 _TRIES, _PAUSE = 15, 0.1
 
@@ -36,7 +35,7 @@ class Bus:
         self._receivers: dict[str, Callable[..., object]] = {}
 
     def connected(self) -> AbstractAsyncContextManager[None]:
-        return self._state.connected([_EVERYONE, self.worker], self._receive, self._gap)
+        return self._state.connected([EVERYONE, self.worker], self._receive, self._gap)
 
     def new_id(self) -> str:
         """An unguessable id that leads back to this worker."""
@@ -47,7 +46,7 @@ class Bus:
 
     async def broadcast(self, kind: str, *body: Any) -> None:
         """Reach every worker, this one included, in the same order."""
-        await self._state.publish(_EVERYONE, encode([kind, *body]))
+        await self._state.publish(EVERYONE, encode([kind, *body]))
 
     async def send(self, worker: str, kind: str, *body: Any) -> None:
         message = encode([kind, *body])

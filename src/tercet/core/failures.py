@@ -20,14 +20,25 @@ from tercet.state.base import StateUnavailable
 
 logger = logging.getLogger("tercet")
 
+MAY_HAVE_HAPPENED = "The work may still have happened."
 
-def explain(request: Request, error: BaseException) -> Json | ProtocolError:
-    """A tool's failure is a result, so that the model reads it. Any other is a protocol error."""
+
+class AlreadyAnswered(BaseException):
+    """Another task has replied to the request."""
+
+
+def sole_error(error: BaseException) -> BaseException:
+    """One task's failure ends a whole task group, so the first one stands for it."""
     while isinstance(error, BaseExceptionGroup):
-        # One task's failure ends a whole task group, so the first one stands for it.
         if len(error.exceptions) > 1 and error.split((ToolError, ProtocolError))[1]:
             break
         error = error.exceptions[0]
+    return error
+
+
+def explain(request: Request, error: BaseException) -> Json | ProtocolError:
+    """A tool's failure is a result, so that the model reads it. Any other is a protocol error."""
+    error = sole_error(error)
     if isinstance(error, ProtocolError):
         try:
             encode(error.to_wire())
@@ -46,7 +57,13 @@ def explain(request: Request, error: BaseException) -> Json | ProtocolError:
 
 
 def unavailable(message: str) -> ProtocolError:
+    """Only where nothing ran, since its status invites a retry."""
     return ProtocolError(INTERNAL_ERROR, message, status=503)
+
+
+def interrupted(cause: str) -> ProtocolError:
+    """For a call whose handler has started."""
+    return ProtocolError(INTERNAL_ERROR, f"{cause} {MAY_HAVE_HAPPENED}", status=500)
 
 
 def state_unavailable() -> ProtocolError:
@@ -54,11 +71,11 @@ def state_unavailable() -> ProtocolError:
 
 
 def timed_out(seconds: float) -> ToolError:
-    return ToolError(f"Timed out after {seconds:g} seconds. The work may still have happened.")
+    return ToolError(f"Timed out after {seconds:g} seconds. {MAY_HAVE_HAPPENED}")
 
 
 def shutting_down() -> ProtocolError:
-    return unavailable("The server shut down before the call ended. The work may still have happened.")
+    return interrupted("The server shut down before the call ended.")
 
 
 def _logged(request: Request, error: BaseException) -> str:

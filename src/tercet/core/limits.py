@@ -9,11 +9,15 @@ class Limits:
 
     message_bytes: int = MAX_MESSAGE_BYTES
     nesting: int = MAX_NESTING
+    share: float = 0.25  # How much one caller may hold, of what the others have left of a limit.
     calls: int = 1000
+    threads: int = 2000
     parked_calls: int = 1000
     parked_calls_per_caller: int = 100
     streams: int = 10_000
     subscriptions: int = 1000
+    subscription_bytes: int = 64 * 2**20
+    stored_bytes: int = 192 * 2**20
     call_seconds: float = 600
     question_seconds: float = 600
     task_seconds: float = 3600
@@ -25,3 +29,5 @@ class Limits:
         for field in fields(self):
             if not getattr(self, field.name) > 0:
                 raise ValueError(f"The limit {field.name} must be above zero.")
+        if self.share > 1:
+            raise ValueError("The limit share is a part of the whole, so at most 1.")

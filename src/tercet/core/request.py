@@ -1,77 +1,99 @@
 """The one shape of request and of handler."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from asyncio import Task
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property, reduce
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
+from urllib.parse import unquote
 
-from tercet.protocol.content import EncodedResult
+from tercet.core.limits import Limits
+from tercet.core.peers import Caller, ClientInfo, Peer
+from tercet.core.storage import Storage
 from tercet.protocol.errors import MissingScopes
-from tercet.protocol.wire import Json, RequestId, encode, notification
+from tercet.protocol.methods import METHODS
+from tercet.protocol.wire import CLIENT_INFO, Json, RequestId, notification
 
-if TYPE_CHECKING:
-    from tercet.core.call import Call
+if TYPE_CHECKING:  # A request names its entry, and an entry handles requests.
+    from tercet.core.entries import Entry, ResourceEntry
 
-
-def scope_set(scopes: str | Collection[str]) -> frozenset[str]:
-    return frozenset(scopes.split() if isinstance(scopes, str) else scopes)
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Whoever a request's token stands for."""
-
-    subject: str
-    scopes: Collection[str] = frozenset()
-    client_id: str | None = None
-    issuer: str | None = None
-    expires_at: float | None = None
-    claims: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "scopes", scope_set(self.scopes))
-
-    @cached_property
-    def key(self) -> str:
-        """What questions, tasks and sessions are bound to. It outlives a token's renewal."""
-        return encode([self.issuer, self.subject, self.client_id]).decode()
-
-
-class Peer:
-    """The client, as a transport knows it."""
-
-    caller: Caller | None = None
-    # Whoever started this process can do all that it can, so scopes do not apply to them.
-    trusted = False
-    # Names a handshake session, together with its caller.
-    session: str | None = None
-
-    @property
-    def headers(self) -> Mapping[str, str]:
-        return {}
-
-    @property
-    def address(self) -> str | None:
-        return None
-
-    async def open_stream(self) -> None:
-        """Let the client know that messages will follow."""
-
-    async def send(self, message: Json) -> None:
-        """Send a message ahead of the reply. It is dropped where the client cannot receive it."""
-
+Handler = Callable[["Request"], Awaitable[Json]]
+Middleware = Callable[["Request", Handler], Awaitable[Json]]
 
 _NO_VARIABLES: Mapping[str, str] = MappingProxyType({})
+_NO_MATCH: tuple[None, Mapping[str, str]] = None, _NO_VARIABLES
+
+
+class Entries(Protocol):
+    """A catalog, as a request uses it."""
+
+    @property
+    def mirrored(self) -> "Sequence[ResourceEntry]": ...
+
+    def find(self, kind: str, name: str, request: "Request") -> "tuple[Entry, Mapping[str, str]] | None":
+        """The entry with this name or URI and its variables, whether or not the caller may use it."""
+
+    def allows(self, entry: "Entry", request: "Request") -> bool:
+        """Whether the caller may see and use it."""
+
+    def shows(self, entry: "Entry", request: "Request") -> bool:
+        """The same, apart from scopes."""
+
+    def allowed(self, kind: str, request: "Request") -> "list[Any]":
+        """The entries of one kind that the caller may see and use."""
+
+    def refusal(self, request: "Request") -> Exception:
+        """Why a request has no entry."""
+
+
+class Serving(Protocol):
+    """The outermost server, while it serves."""
+
+    limits: Limits
+    storage: Storage
+
+    @property
+    def catalog(self) -> Entries: ...
+
+    def dispatch(self, request: "Request") -> Awaitable[Json]:
+        """Serve a request that has passed the middleware."""
+
+    def handle(self, request: "Request") -> Awaitable[Json]:
+        """Serve a request from the start: resolve its entry, and pass it through the middleware."""
 
 
 class Request:
     """What middleware and handlers are given, whatever the client's version."""
 
-    __slots__ = ("call", "capabilities", "id", "meta", "method", "params", "peer", "variables")
+    # Most requests keep all of these, so they cost nothing until they change.
+    variables = _NO_VARIABLES
+    nested = False  # Whether the server made it, on the way to answering the client's.
+    mounted = False  # Whether it has come through an outer server.
+    direct = False  # Whether its result goes to the client with no middleware in between.
+    call: Any = None  # The running call that it is part of.
+
+    # The core keeps these on the client's own request.
+    in_place: "tuple[Task[Any], Entry, Request] | None" = None  # The handler that runs in its task.
+    cancelled = False  # Whether that handler was cancelled.
+    confirmed = False  # Whether the user said yes to it.
+    shared_result: Json | None = None  # A result that never changes, whose encoding the edge may keep.
+    encoded_content: tuple[Json, Any] | None = None  # Structured content, and the JSON that it already has.
+
+    _origin: "Request | None" = None
+    _serve: Handler | None = None
+    _entry: "Entry | None" = None
+    _resolved: tuple[str, str] | None = None
 
     def __init__(
-        self, id: RequestId, method: str, params: Json, meta: Json, capabilities: Json, peer: Peer
+        self,
+        id: RequestId,
+        method: str,
+        params: Json,
+        meta: Json,
+        capabilities: Json,
+        peer: Peer,
+        server: Serving,
     ) -> None:
         self.id = id
         self.method = method
@@ -79,8 +101,8 @@ class Request:
         self.meta = meta
         self.capabilities = capabilities
         self.peer = peer
-        self.variables = _NO_VARIABLES
-        self.call: Call | None = None  # Set from the start where a handler, not the client, made the request.
+        self.server = server
+        self.catalog = server.catalog  # That of the server whose middleware has the request.
 
     @property
     def caller(self) -> Caller | None:
@@ -90,16 +112,100 @@ class Request:
     def owner(self) -> str:
         return self.peer.caller.key if self.peer.caller else ""
 
+    @cached_property
+    def headers(self) -> Mapping[str, str]:
+        """The HTTP headers, with names in lower case."""
+        return self.peer.headers
+
+    @property
+    def client_info(self) -> ClientInfo | None:
+        return ClientInfo.read(self.meta.get(CLIENT_INFO) or self.peer.client_info)
+
+    @property
+    def origin(self) -> "Request":
+        """The client's own request, from which this one was made."""
+        return self._origin or self
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """Shared by the middleware and the handler of one call, and by its nested requests."""
+        state: dict[str, Any] = vars(self.origin).setdefault("_state", {})
+        return state
+
+    @property
+    def address(self) -> tuple[str, str] | None:
+        """The kind of entry that it is for, and the name or URI as it is spelled."""
+        if (method := METHODS.get(self.method)) is None:
+            return "method", self.method
+        return method.address(self.params)
+
+    @property
+    def entry(self) -> "Entry | None":
+        """None for a request that names no entry, or none that its caller may use."""
+        if (address := self.address) != self._resolved:
+            entry, variables = (address and self.catalog.find(*address, self)) or _NO_MATCH
+            # The predicate may look at the request's entry or target too.
+            self._resolved, self._entry, self.variables = address, entry, variables
+            if entry and not self.catalog.allows(entry, self):
+                self._entry = None
+        return self._entry
+
     @property
     def target(self) -> str | None:
-        """The tool's or prompt's name, or the resource's URI."""
-        target = self.params.get("uri" if self.method.startswith("resources/") else "name")
-        return target if isinstance(target, str) else None
+        """The tool's or prompt's name, or the resource's URI in the one spelling that guards need to know."""
+        if (address := self.address) is None or address[0] == "method":
+            return None
+        kind, name = address
+        if kind in ("tool", "prompt"):
+            return name
+        return _normalized((self.entry and self.entry.spelling(self.variables)) or unquote(name))
 
     def replace(self, params: Json, method: str | None = None) -> "Request":
-        request = Request(self.id, method or self.method, params, self.meta, self.capabilities, self.peer)
-        request.call, request.variables = self.call, self.variables
+        """A changed request. Its entry and target follow the change."""
+        request = object.__new__(Request)
+        vars(request).update(vars(self), params=params, method=method or self.method, _origin=self.origin)
         return request
+
+    def within(self, catalog: Entries, entry: "Entry | None" = None) -> "Request":
+        """The request as another server gets it, with its entry there if that is known."""
+        request = self.replace(self.params)
+        request.catalog, request._entry, request._resolved = (
+            catalog,
+            entry,
+            request.address if entry else None,
+        )
+        return request
+
+    def nest(self, method: str, params: Json) -> "Request":
+        """A request of the server's own, with this caller's rights. Give it to `serve`."""
+        request = self.replace(params, method)
+        request.nested = True
+        return request
+
+    @property
+    def serve(self) -> Handler:
+        """Has the outermost server answer a request. Whoever changes URIs wraps it, to change them too."""
+        return self._serve or (lambda request: self.server.handle(request._outermost()))
+
+    @serve.setter
+    def serve(self, handler: Handler) -> None:
+        self._serve = handler
+
+    def again(self, params: Json) -> "Request":
+        """The call's next round, in the catalog as it is now."""
+        return self.replace(params)._outermost()
+
+    def _outermost(self) -> "Request":
+        request = self.within(self.server.catalog)
+        request._serve, request.mounted = None, False
+        return request
+
+    def first_time(self, mark: object) -> bool:
+        """True once for each `mark`, among the client's request and all that are made from it."""
+        marks: set[object] = vars(self.origin).setdefault("_marks", set())
+        is_new = mark not in marks
+        marks.add(mark)
+        return is_new
 
     def allows(self, scopes: frozenset[str]) -> bool:
         if not scopes or self.peer.trusted:
@@ -114,23 +220,27 @@ class Request:
         await self.peer.send(notification(method, params))
 
 
-Handler = Callable[[Request], Awaitable[Json]]
-Middleware = Callable[[Request, Handler], Awaitable[Json]]
-
-
 def compose(middleware: Sequence[Middleware], handler: Handler) -> Handler:
     """The first middleware is the outermost."""
-    if not middleware:
-        return handler
-
-    async def editable(request: Request) -> Json:
-        result = await handler(request)
-        # A middleware may change the result, and then its JSON would be out of date.
-        return dict(result) if type(result) is EncodedResult else result
-
-    innermost: Handler = editable
-    return reduce(_around, reversed(middleware), innermost)
+    return reduce(_around, reversed(middleware), handler)
 
 
 def _around(inner: Handler, outer: Middleware) -> Handler:
-    return lambda request: outer(request, inner)
+    def handle(request: Request) -> Awaitable[Json]:
+        request.direct = False
+        return outer(request, inner)
+
+    return handle
+
+
+def _normalized(uri: str) -> str:
+    """Without the spellings that a file system or a URL parser takes for the same path."""
+    scheme, colon, rest = uri.partition(":")
+    *segments, last = re.sub(r"(?<=[^:/])/{2,}", "/", rest).split("/")
+    kept: list[str] = []
+    for segment in (*segments, *((last, "") if last in (".", "..") else (last,))):
+        if segment == ".." and kept and kept[-1]:
+            kept.pop()
+        elif segment not in (".", ".."):
+            kept.append(segment)
+    return scheme.lower() + colon + "/".join(kept)

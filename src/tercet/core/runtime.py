@@ -1,163 +1,229 @@
-"""A server while it serves: the method table, and the parts that its handlers share."""
+"""A server while it serves: it takes each request through the guards to the part that answers it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
-from urllib.parse import unquote
+from typing import Any
 
 from tercet.core.bus import Bus
-from tercet.core.calls import Calls
-from tercet.core.catalog import Catalog, Entry, Kind
-from tercet.core.completion import completed, read_params
+from tercet.core.calls.runner import Runner
+from tercet.core.capabilities import capabilities_of
+from tercet.core.catalog.catalog import Catalog
+from tercet.core.catalog.provider import Provider
+from tercet.core.catalog.registry import Registry
+from tercet.core.cursors import bad_cursor
+from tercet.core.entries import Entry, ResourceEntry
+from tercet.core.functions.completion import completed, read_params
 from tercet.core.limits import Limits
-from tercet.core.paging import bad_cursor, list_resources
-from tercet.core.prompts import find_prompt
-from tercet.core.relay import Relay
+from tercet.core.lists import Lists, with_listers
+from tercet.core.notices.sessions import Sessions
+from tercet.core.notices.subscriptions import Subscriptions
 from tercet.core.request import Handler, Middleware, Request, compose
-from tercet.core.resources import find_resource
-from tercet.core.rounds import Rounds
-from tercet.core.sessions import Sessions
-from tercet.core.subscriptions import Subscriptions
-from tercet.core.tasks import Tasks
-from tercet.core.tools import find_tool
+from tercet.core.storage import Storage
 from tercet.protocol.content import present
-from tercet.protocol.errors import NotFound, clip
+from tercet.protocol.errors import MissingScopes, ProtocolError, ToolError
 from tercet.protocol.versions import VERSIONS
-from tercet.protocol.wire import SERVER_INFO, TASKS, Json
+from tercet.protocol.wire import SERVER_INFO, Json, as_json
 from tercet.state.base import State
 
 
 class Runtime:
     def __init__(
         self,
-        catalog: Catalog,
+        registry: Registry,
         state: State,
         *,
         info: Json,
-        instructions: str | None,
+        instructions: Callable[[Request], str | None],
         limits: Limits,
-        middleware: Sequence[Middleware],
+        observers: Sequence[Middleware],
         trusts_host_approval: bool,
     ) -> None:
         self.loop = asyncio.get_running_loop()
-        self.catalog = catalog
-        self.state = state
         self.info = info
-        self.instructions = instructions
         self.limits = limits
-        self.trusts_host_approval = trusts_host_approval
+        self.storage = Storage(state, limits)
         self.draining = False
+        self._registry = registry
+        self._instructions = instructions
+        self._observers = observers
+        self._lists = Lists(registry.catalog)
         self.bus = Bus(state)
-        self.relay = Relay(self.bus, self._serve_relayed)
-        self.calls = Calls(self)
-        self.rounds = Rounds(self)
-        self.tasks = Tasks(self)
-        self.subscriptions = Subscriptions(self)
-        self.sessions = Sessions(self)
+        self.subscriptions = Subscriptions(self.bus, limits, lambda: registry.catalog)
+        self.sessions = Sessions(self.bus, self.storage, limits, self.subscriptions)
+        self.runner = Runner(
+            self.bus, self, trusts_host_approval=trusts_host_approval, log_level=self.sessions.log_level
+        )
         self._methods: dict[str, Handler] = {
             "initialize": self._describe,
             "server/discover": self._describe,
             "ping": _nothing,
             "logging/setLevel": self.sessions.set_log_level,
-            "tools/list": partial(self._list, "tools", "tools", "name"),
-            "tools/call": lambda request: self.calls.run(find_tool(catalog, request), request),
-            "prompts/list": partial(self._list, "prompts", "prompts", "name"),
-            "prompts/get": self._get_prompt,
-            "resources/list": partial(list_resources, self),
-            "resources/templates/list": partial(self._list, "resources", "resourceTemplates", "uriTemplate"),
-            "resources/read": lambda request: self.calls.run(find_resource(catalog, request), request),
-            "resources/subscribe": self.sessions.subscribe,
+            "tools/list": self._list,
+            "prompts/list": self._list,
+            "resources/templates/list": self._list,
+            "resources/list": self._list_resources,
+            "resources/subscribe": self._subscribe,
             "resources/unsubscribe": self.sessions.unsubscribe,
             "subscriptions/listen": self.subscriptions.listen,
             "completion/complete": self._complete,
-            "tasks/get": self.tasks.handle,
-            "tasks/update": self.tasks.handle,
-            "tasks/cancel": self.tasks.handle,
+            "tasks/get": self._task,
+            "tasks/update": self._task,
+            "tasks/cancel": self._task,
         }
-        self.handle = compose(middleware, self._dispatch)
 
-    def _dispatch(self, request: Request) -> Awaitable[Json]:
-        return self._methods[request.method](request)
+    @property
+    def catalog(self) -> Catalog:
+        return self._registry.catalog
+
+    def handle(self, request: Request) -> Awaitable[Json]:
+        if not (self._observers or self._registry.middleware):
+            return self.dispatch(request)
+        middleware = self._registry.middleware
+        if request.entry is None and (address := request.address) and request.catalog.find(*address, request):
+            return compose(self._observers, partial(self._withhold, middleware))(request)
+        return compose([*self._observers, *middleware], self.dispatch)(request)
+
+    def dispatch(self, request: Request) -> Awaitable[Json]:
+        if (method := self._methods.get(request.method)) is not None:
+            return method(request)
+        if (entry := request.entry) is None:
+            raise request.catalog.refusal(request)
+        if entry.middleware is None:
+            return self.runner.run(entry, request)
+        return entry.middleware(request, partial(self.runner.run, entry))
+
+    async def _withhold(self, middleware: Sequence[Middleware], request: Request) -> Json:
+        """Middleware sees it as a request for what does not exist, but cannot answer it, as a cache might."""
+        passed_on = []
+
+        def dispatch(passed: Request) -> Awaitable[Json]:
+            pending = self.dispatch(passed)  # Raises the refusal, unless it has become another request.
+            passed_on.append(passed)
+            return pending
+
+        result = await compose(middleware, dispatch)(request)
+        if not passed_on:
+            raise request.catalog.refusal(request)
+        return result
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator["Runtime"]:
         async with self.bus.connected():
-            self.catalog.observers.append(self.subscriptions.on_catalog_change)
+            self._registry.outer.append(notices := _Notices(self.subscriptions))
+            notices.changed()  # In case something did while the state was connecting.
             renewing = asyncio.create_task(self.sessions.keep_renewing())
             try:
                 yield self
             finally:
-                self.catalog.observers.remove(self.subscriptions.on_catalog_change)
+                self._registry.outer.remove(notices)
                 renewing.cancel()
                 self.drain()
-                await self._drained()
+                # The extra second is for stopped calls to report that they were stopped.
+                while not self.runner.idle and self.loop.time() < self._stop_at + 1:
+                    await asyncio.sleep(0.01)
 
     def drain(self) -> None:
         """Begin to stop: end the streams and the questions now, and the calls when the grace time is over."""
         if not self.draining:
             self.draining = True
             self._stop_at = self.loop.time() + self.limits.grace_seconds
-            self.loop.call_at(self._stop_at, self.calls.stop_all)
+            self.loop.call_at(self._stop_at, self.runner.stop_all)
             self.subscriptions.close_all()
-            self.rounds.abandon_all()
-
-    async def _drained(self) -> None:
-        # The extra second is for stopped calls to report that they were stopped.
-        while self.loop.time() < self._stop_at + 1:
-            if self.calls.idle and not (self.tasks.live or self.relay.serving):
-                return
-            await asyncio.sleep(0.01)
+            self.runner.drain()
 
     async def _describe(self, request: Request) -> Json:
-        described = present(capabilities=self._capabilities(), instructions=self.instructions)
+        described = present(
+            capabilities=capabilities_of(self._registry), instructions=self._instructions(request)
+        )
         if request.method == "initialize":
-            return {**described, "serverInfo": self.info}
-        cache = {"ttlMs": 0, "cacheScope": "private"}
-        return {**described, **cache, "supportedVersions": VERSIONS, "_meta": {SERVER_INFO: self.info}}
+            described["serverInfo"] = self.info
+        else:
+            described |= {"ttlMs": 0, "cacheScope": "private", "supportedVersions": VERSIONS}
+            described["_meta"] = {SERVER_INFO: self.info}
+        return dict(as_json(described))
 
-    def _capabilities(self) -> Json:
-        catalog, entries = self.catalog, list(self.catalog)
-        # A client is told only once, and a source that is late may bring anything.
-        unknown = not all(each.source.known for each in catalog.unlisted.values())
-        completes = catalog.completes or any(entry.has_choices for entry in entries)
-        offered: list[tuple[str, object, Json]] = [
-            ("tools", catalog.tools or unknown, {"listChanged": True}),
-            ("resources", catalog.resources, {"listChanged": True, "subscribe": True}),
-            ("prompts", catalog.prompts or unknown, {"listChanged": True}),
-            ("completions", completes or unknown, {}),
-            ("logging", any(entry.interactive for entry in entries), {}),
-            ("extensions", any(tool.task for tool in list(catalog.tools.values())), {TASKS: {}}),
-        ]
-        return {name: details for name, wanted, details in offered if wanted}
+    def _lists_for(self, request: Request) -> Lists:
+        """A mounted server's middleware may ask for that server's own list."""
+        catalog: Any = request.catalog if request.mounted else self.catalog
+        if catalog is self._lists.catalog:
+            return self._lists
+        lists = Lists(catalog)
+        if not request.mounted:
+            self._lists = lists
+        return lists
 
-    async def _list(self, kind: Kind, field: str, marker: str, request: Request) -> Json:
-        """Everything in one page, since several hosts read no further."""
+    def _list(self, request: Request) -> Awaitable[Json]:
         if request.params.get("cursor"):
             raise bad_cursor()
-        return self.catalog.listing(
-            request,
-            lambda: {field: tuple(each for each in self.catalog.visible(kind, request) if marker in each)},
-        )
+        return self._lists_for(request).reply(request)
 
-    def _get_prompt(self, request: Request) -> Awaitable[Json]:
-        return self.calls.run(find_prompt(self.catalog, request, request.params["name"]), request)
+    async def _list_resources(self, request: Request) -> Json:
+        if self.catalog.unlisted and not request.params.get("cursor"):
+            await asyncio.gather(*(each.source.refresh() for each in self.catalog.unlisted))
+        return await with_listers(self._lists_for(request), request, self._list_page)
 
-    async def _complete(self, request: Request) -> Json:
-        ref = read_params(request).ref
-        entry: Entry | None
-        if ref.type == "ref/prompt":
-            entry = find_prompt(self.catalog, request, ref.name or "")
-        elif (entry := self.catalog.resources.get(unquote(ref.uri or ""))) is None:
-            raise NotFound(f"Unknown resource template {clip(ref.uri or '')!r}.")
-        request.require(entry.scopes)
-        return await self.calls.run_aside(entry.complete, request) if entry.complete else completed([])
+    async def _list_page(self, entry: ResourceEntry, request: Request) -> Json:
+        assert entry.lister is not None
+        was_run = False
 
-    def _serve_relayed(self, request: Request) -> Awaitable[Json]:
-        """The worker that took the request has run the middleware and checked the scopes."""
-        handle = self.tasks.handle if request.method.startswith("tasks/") else self.rounds.resume
-        return handle(request)
+        def run(passed: Request, lister: Handler = entry.lister) -> Awaitable[Json]:
+            nonlocal was_run
+            was_run = True
+            return self.runner.run_aside(lister, entry, passed)
+
+        try:
+            return await _through(entry, request, run)
+        except (ToolError, ProtocolError):
+            if was_run:
+                raise
+            return {"resources": []}  # A mounted server that will not list shows nothing.
+
+    def _complete(self, request: Request) -> Awaitable[Json]:
+        read_params(request)
+        if (entry := request.entry) is None:
+            raise request.catalog.refusal(request)
+        return _through(entry, request, partial(self.runner.run_aside, entry.complete or _no_values, entry))
+
+    def _subscribe(self, request: Request) -> Awaitable[Json]:
+        """A resource may be followed before it exists. A hidden one is taken as that, and never reported."""
+        if (entry := request.entry) is not None:
+            return _through(entry, request, lambda _: self.sessions.subscribe(request))
+        if isinstance(refusal := request.catalog.refusal(request), MissingScopes):
+            raise refusal
+        return self.sessions.subscribe(request)
+
+    async def _task(self, request: Request) -> Json:
+        """A mounted server's middleware sees the requests about its tools' tasks, as it does alone."""
+        tasks, tools = self.runner.tasks, self.catalog.tools
+        tool = tools.get(await tasks.tool_of(request) or "") if self._registry.inner else None
+        return await (_through(tool, request, tasks.handle) if tool else tasks.handle(request))
+
+
+class _Notices(Provider):
+    """Where the changes and notices of all providers end up."""
+
+    def __init__(self, subscriptions: Subscriptions) -> None:
+        self._subscriptions = subscriptions
+
+    def changed(self) -> None:
+        self._subscriptions.on_catalog_change()
+
+    async def notify_resource_updated(self, uri: str, *, local: bool = False) -> None:
+        await self._subscriptions.publish("updated", uri, local)
+
+    async def notify_resource_list_changed(self, *, local: bool = False) -> None:
+        await self._subscriptions.publish("list_changed", "resources", local)
+
+
+def _through(entry: Entry, request: Request, handler: Handler) -> Awaitable[Json]:
+    return entry.middleware(request, handler) if entry.middleware else handler(request)
 
 
 async def _nothing(request: Request) -> Json:
     return {}
+
+
+async def _no_values(request: Request) -> Json:
+    return completed([])

@@ -4,36 +4,40 @@ import asyncio
 import contextvars
 import threading
 from collections import deque
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial, wraps
 from inspect import iscoroutinefunction
+from queue import SimpleQueue
 from typing import Any, Concatenate, ParamSpec, TypeVar
-
-from tercet.protocol.errors import TooBusy
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Owner = TypeVar("Owner")
 
-# Calls are limited elsewhere. This bounds the threads that timed-out calls leave stuck.
-_MOST_THREADS = 4096
 _IDLE_SECONDS = 30
+
+# What to run, where its outcome goes, and what to call on the loop when it has ended, even if nobody waits.
+_Job = tuple[Callable[[], Any], asyncio.Future[Any], Callable[[], object] | None]
 
 # Waking a thread costs more than most calls do. So one thread at a time is on its way to the jobs,
 # and it sends for the next only when it starts a job that others are waiting behind.
-_jobs: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
+_jobs: deque[_Job] = deque()
 _sleepers: deque[threading.Lock] = deque()
 _on_its_way = threading.Lock()
 
 
-async def in_thread(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def in_thread(
+    work: Callable[[], Any], on_end: Callable[[], object] | None = None
+) -> Coroutine[Any, Any, Any]:
     """Unlike in the standard executor, no call waits for another, and a stuck thread cannot block exit."""
-    if not _sleepers and threading.active_count() >= _MOST_THREADS:
-        raise TooBusy(f"The server has {_MOST_THREADS} busy threads, which is its limit.")
     future = asyncio.get_running_loop().create_future()
-    _jobs.append((partial(contextvars.copy_context().run, fn, *args, **kwargs), future))
+    _jobs.append((partial(contextvars.copy_context().run, work), future, on_end))
     _send_for_thread()
+    return _outcome(future)
+
+
+async def _outcome(future: asyncio.Future[Any]) -> Any:
     result, error = await future
     if error is not None:
         raise error
@@ -41,9 +45,34 @@ async def in_thread(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any
     return await result if hasattr(type(result), "__await__") else result
 
 
+@contextmanager
+def one_thread(on_end: Callable[[], object]) -> Iterator[Callable[..., Awaitable[Any]]]:
+    """Gives a way to run several functions in turn in the same thread, as a SQLite connection demands."""
+    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+    jobs: SimpleQueue[_Job | None] = SimpleQueue()
+
+    def run(fn: Callable[..., Any], /, **keywords: Any) -> Awaitable[Any]:
+        jobs.put((partial(context.run, fn, **keywords), future := loop.create_future(), None))
+        return _outcome(future)
+
+    def serve() -> None:
+        for job in iter(jobs.get, None):
+            _run(*job)
+
+    _jobs.append((serve, loop.create_future(), on_end))
+    _send_for_thread()
+    try:
+        yield run
+    finally:
+        jobs.put(None)
+
+
+def is_async(fn: Callable[..., Any]) -> bool:
+    return iscoroutinefunction(fn) or iscoroutinefunction(type(fn).__call__)
+
+
 def as_async(fn: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
-    is_async = iscoroutinefunction(fn) or iscoroutinefunction(type(fn).__call__)
-    return fn if is_async else partial(in_thread, fn)
+    return fn if is_async(fn) else lambda *args, **kwargs: in_thread(partial(fn, *args, **kwargs))
 
 
 def _send_for_thread() -> None:
@@ -73,7 +102,7 @@ def _work() -> None:
                 return
 
 
-def _run(job: Callable[[], Any], future: asyncio.Future[Any]) -> None:
+def _run(job: Callable[[], Any], future: asyncio.Future[Any], on_end: Callable[[], object] | None) -> None:
     if _jobs:
         _send_for_thread()
     outcome: tuple[Any, BaseException | None]
@@ -82,7 +111,13 @@ def _run(job: Callable[[], Any], future: asyncio.Future[Any]) -> None:
     except BaseException as error:
         outcome = None, error
     with suppress(RuntimeError):  # The loop has closed.
-        future.get_loop().call_soon_threadsafe(settle, future, outcome)
+        future.get_loop().call_soon_threadsafe(_end, future, outcome, on_end)
+
+
+def _end(future: asyncio.Future[Any], outcome: object, on_end: Callable[[], object] | None) -> None:
+    settle(future, outcome)
+    if on_end:
+        on_end()
 
 
 def settle(future: asyncio.Future[T], value: T) -> None:
@@ -90,12 +125,19 @@ def settle(future: asyncio.Future[T], value: T) -> None:
         future.set_result(value)
 
 
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
 def on_loop(method: Callable[Concatenate[Owner, P], T]) -> Callable[Concatenate[Owner, P], T]:
     """Make an awaitable method raise when called from a thread, where nothing would await it."""
 
     @wraps(method)
     def checked(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if self._loop is not None and asyncio._get_running_loop() is not self._loop:
+        if self._loop is not None and running_loop() is not self._loop:
             name = method.__name__
             raise RuntimeError(f"{name}() must be awaited. In a `def`, use {self._alias}.blocking.{name}(…).")
         return method(self, *args, **kwargs)
@@ -119,7 +161,7 @@ class Blocking:
             loop = self._owner._loop
             if loop is None:  # Not serving, so there is nobody to tell.
                 return None
-            if asyncio._get_running_loop() is loop:
+            if running_loop() is loop:
                 raise RuntimeError(f"In an `async def`, use `await {self._owner._alias}.{name}(…)`.")
             return asyncio.run_coroutine_threadsafe(run(), loop).result()
 

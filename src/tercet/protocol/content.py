@@ -135,12 +135,6 @@ class ToolResult:
     meta: Json | None = None
 
 
-class EncodedResult(dict[str, Any]):
-    """A tool's result that also has its structured content as JSON, from making its text."""
-
-    structured_json: Any
-
-
 @dataclass
 class Message:
     content: str | Content

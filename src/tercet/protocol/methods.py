@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tercet.protocol.errors import INVALID_PARAMS, ProtocolError
-from tercet.protocol.wire import Json
+from tercet.protocol.wire import Json, as_dict
 
 _JSON_NAMES = {str: "a string", dict: "an object"}
 
@@ -14,8 +14,20 @@ class Method:
     required: dict[str, type] = field(default_factory=dict)
     optional: dict[str, type] = field(default_factory=dict)
     target: str | None = None  # The param that the Mcp-Name header mirrors.
+    kind: str | None = None  # Of the entry that a request is for.
     stateless: bool = True
     handshake: bool = True
+
+    def address(self, params: Json) -> tuple[str, str] | None:
+        """The kind of entry that a request is for, and its name or URI."""
+        kind = self.kind
+        if kind == "reference":
+            params = as_dict(params.get("ref"))
+            kind = "prompt" if params.get("type") == "ref/prompt" else "template"
+        if kind is None:
+            return None
+        name = params.get("uri" if kind in ("resource", "template") else "name")
+        return kind, name if type(name) is str else ""
 
     def check(self, params: Json) -> None:
         for name, kind in self.required.items():
@@ -32,9 +44,10 @@ def _invalid(name: str, kind: Any) -> ProtocolError:
 
 _ANSWERS: dict[str, type] = {"inputResponses": dict, "requestState": str}
 _LIST = Method(optional={"cursor": str})
-_CALL = Method({"name": str}, {"arguments": dict, **_ANSWERS}, target="name")
-_SUBSCRIBE = Method({"uri": str}, stateless=False)
+_ARGUMENTS: dict[str, type] = {"arguments": dict, **_ANSWERS}
+_SUBSCRIBE = Method({"uri": str}, kind="resource", stateless=False)
 _TASK = Method({"taskId": str}, {"inputResponses": dict}, target="taskId", handshake=False)
+CUSTOM = Method()  # Any method of a server's own.
 
 METHODS = {
     "initialize": Method({"protocolVersion": str}, {"capabilities": dict}, stateless=False),
@@ -42,17 +55,20 @@ METHODS = {
     "logging/setLevel": Method({"level": str}, stateless=False),
     "server/discover": Method(handshake=False),
     "tools/list": _LIST,
-    "tools/call": _CALL,
+    "tools/call": Method({"name": str}, _ARGUMENTS, target="name", kind="tool"),
     "prompts/list": _LIST,
-    "prompts/get": _CALL,
+    "prompts/get": Method({"name": str}, _ARGUMENTS, target="name", kind="prompt"),
     "resources/list": _LIST,
     "resources/templates/list": _LIST,
-    "resources/read": Method({"uri": str}, _ANSWERS, target="uri"),
+    "resources/read": Method({"uri": str}, _ANSWERS, target="uri", kind="resource"),
     "resources/subscribe": _SUBSCRIBE,
     "resources/unsubscribe": _SUBSCRIBE,
     "subscriptions/listen": Method({"notifications": dict}, handshake=False),
-    "completion/complete": Method({"ref": dict, "argument": dict}, {"context": dict}),
+    "completion/complete": Method({"ref": dict, "argument": dict}, {"context": dict}, kind="reference"),
     "tasks/get": _TASK,
     "tasks/update": _TASK,
     "tasks/cancel": _TASK,
 }
+
+# Those whose handlers can ask, and whose requests can bring answers.
+ANSWERED_METHODS = frozenset(name for name, method in METHODS.items() if "requestState" in method.optional)

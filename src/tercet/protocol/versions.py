@@ -3,7 +3,7 @@
 Everything behind the edge speaks the newest version. Versions are dates, so they compare as text.
 """
 
-from tercet.protocol.wire import Json
+from tercet.protocol.wire import TASKS, Json
 
 STATELESS = "2026-07-28"
 HANDSHAKE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
@@ -31,11 +31,10 @@ def for_handshake(method: str, result: Json, version: str) -> Json:
     if method == "tools/list":
         return {**result, "tools": [_tool(tool, version) for tool in result["tools"]]}
     if method == "initialize":
-        return {
-            "protocolVersion": version,
-            **result,
-            "capabilities": _without(result["capabilities"], "extensions"),
-        }
+        capabilities = _without(result["capabilities"], "extensions")
+        if extensions := _without(result["capabilities"].get("extensions", {}), TASKS):
+            capabilities["extensions"] = extensions
+        return {"protocolVersion": version, **result, "capabilities": capabilities}
     if method == "prompts/get" and version < _STRUCTURED_SINCE:
         messages = [{**each, "content": _block(each["content"], version)} for each in result["messages"]]
         return {**result, "messages": messages}

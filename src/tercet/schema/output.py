@@ -8,7 +8,7 @@ from typing import Any, Never, NoReturn, get_args
 
 from msgspec import Raw
 
-from tercet.protocol.content import Content, EmbeddedResource, EncodedResult, ToolResult, block
+from tercet.protocol.content import Content, EmbeddedResource, ToolResult, block
 from tercet.protocol.wire import Json, encode
 from tercet.schema import arrays, hints, portable
 from tercet.schema.declared import Declared
@@ -72,19 +72,23 @@ class Output:
 
     def result(self, value: Any) -> Json:
         """The whole `tools/call` result. Raises `ToolError` for a value that breaks its type or schema."""
+        return self.result_and_json(value)[0]
+
+    def result_and_json(self, value: Any) -> tuple[Json, Any]:
+        """With the JSON of its structured content, if its text has that, to save encoding it twice."""
         kind = type(value)
         if kind is str and self.schema is None and isinstance(value, self._unstructured):
-            return {"content": [{"type": "text", "text": value}]}
+            return {"content": [{"type": "text", "text": value}]}, None
         if kind is self._plain_type and (text := encode(value).decode()) != "null":  # NaN, that is.
-            return {"content": [{"type": "text", "text": text}], "structuredContent": {"result": value}}
+            return {"content": [{"type": "text", "text": text}], "structuredContent": {"result": value}}, None
         if isinstance(value, ToolResult):
-            return self._spelled_out(value)
+            return self._spelled_out(value), None
         if isinstance(value, Iterator):
             value = list(value)
         if self.schema is None and (blocks := self._blocks(value)) is not None:
-            return {"content": blocks}
-        result = self._structured(value)
-        return {"content": result["content"]} if self._text_only else result
+            return {"content": blocks}, None
+        result, encoded = self._structured(value)
+        return ({"content": result["content"]}, None) if self._text_only else (result, encoded)
 
     def _rooted(self, schema: Json) -> Json:
         self._wrapped = schema.get("type") != "object"
@@ -110,7 +114,7 @@ class Output:
         no_blocks = str in self._block_types and isinstance(value, list | tuple) and not value
         return [_block(value)] if value is None or no_blocks or isinstance(value, str) else None
 
-    def _structured(self, value: Any) -> EncodedResult:
+    def _structured(self, value: Any) -> tuple[Json, Any]:
         """The structured content, and a text block that says the same."""
         data, text = self._declared.dump(value) if self._declared else _dump(value)
         wrapped = self._wrapped or (self.schema is None and type(data) is not dict)
@@ -121,9 +125,9 @@ class Output:
             path, fault = self._validator.fault(structured)
             raise bad_result(path[1:] if wrapped else path, fault)
         said = block(data if type(data) is str else text)
-        result = EncodedResult(content=[said], structuredContent=structured)
-        result.structured_json = {"result": Raw(text)} if wrapped else Raw(text)
-        return result
+        return {"content": [said], "structuredContent": structured}, {
+            "result": Raw(text)
+        } if wrapped else Raw(text)
 
     def _spelled_out(self, given: ToolResult) -> Json:
         parts = [given.content] if isinstance(given.content, (str, dict, *_BLOCKS)) else given.content
@@ -133,7 +137,7 @@ class Output:
             if self._wrapped and isinstance(value, dict) and value.keys() == {"result"}:
                 value = value["result"]
             # An error's details are not held to the schema of a success.
-            checked = (_FREE if given.is_error else self)._structured(value)
+            checked, _ = (_FREE if given.is_error else self)._structured(value)
             result = {**checked, "content": result["content"] or checked["content"]}
         elif self.schema is not None and not given.is_error:
             raise bad_result((), "has no structured_content, which the output schema calls for")

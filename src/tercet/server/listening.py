@@ -1,5 +1,6 @@
 """Serving HTTP on uvicorn."""
 
+import asyncio
 import socket
 import sys
 from collections.abc import Callable
@@ -12,23 +13,50 @@ from tercet.extras import SettingError
 from tercet.server import settings
 from tercet.server.joined_writes import JoiningProtocol
 from tercet.transport.origins import is_loopback
-from tercet.transport.process import on_stop_signal, run_to_exit, tune_memory
+from tercet.transport.process import on_stop_signal, tune_memory
 
 if TYPE_CHECKING:
     from tercet.server.server import Server
 
 
-def listen(
-    server: "Server",
-    host: str,
-    port: int,
-    *,
-    path: str = "/mcp",
-    allow_unauthenticated: bool | None = None,
-    workers: int = 1,
-    make: Callable[[], "Server"] | None = None,
+async def serve_http(
+    server: "Server", host: str, port: int, path: str, allow_unauthenticated: bool | None
 ) -> None:
-    """With several `workers`, each calls `make`, which must be picklable, for a server of its own."""
+    web = uvicorn.Server(
+        uvicorn.Config(_checked_app(server, host, path, allow_unauthenticated), **_options(server))
+    )
+    # uvicorn raises a stop signal again when it is done. Catching that lets the clean-up run.
+    with (
+        _bind(host, port) as listener,
+        on_stop_signal(lambda _: setattr(web, "should_exit", True), chain=False),
+    ):
+        async with server.running() as edge:
+            listener.listen()
+            _announce(server, host, listener, path)
+            serving = asyncio.create_task(web.serve([listener]))
+            try:
+                await asyncio.shield(serving)
+            except asyncio.CancelledError:
+                web.should_exit = True
+                edge.drain()
+                await serving
+                raise
+
+
+def serve_with_workers(make: Callable[[], "Server"], host: str, port: int, workers: int) -> None:
+    """Each worker calls `make`, which must be picklable, for a server of its own."""
+    from uvicorn.supervisors import Multiprocess
+
+    _checked_app(server := make(), host, "/mcp", None)
+    if not settings.is_shared(server.state):
+        raise SettingError("Several workers need shared state. Set TERCET_STATE=redis://HOST:6379.")
+    with _bind(host, port) as listener:
+        config = uvicorn.Config(partial(_app_of, make), factory=True, workers=workers, **_options(server))
+        _announce(server, host, listener, "/mcp")
+        Multiprocess(config, sockets=[listener]).run()
+
+
+def _checked_app(server: "Server", host: str, path: str, allow_unauthenticated: bool | None) -> Any:
     try:
         app = server.http_app(path)
     except ValueError as error:
@@ -41,10 +69,12 @@ def listen(
             f"Anyone who can reach {host} could use this server. Set up auth (TERCET_AUTH_ISSUER or "
             "TERCET_AUTH_TOKENS), or pass --allow-unauthenticated (TERCET_ALLOW_UNAUTHENTICATED=1)."
         )
-    if workers > 1 and not settings.is_shared(server.state):
-        raise SettingError("Several workers need shared state. Set TERCET_STATE=redis://HOST:6379.")
+    return app
+
+
+def _options(server: "Server") -> dict[str, Any]:
     limits = server.limits or settings.limits_from_environment()
-    options: dict[str, Any] = {
+    return {
         "lifespan": "on",
         "http": JoiningProtocol,
         "ws": "none",
@@ -55,26 +85,14 @@ def listen(
         "timeout_keep_alive": 75,  # Longer than proxies keep theirs, so that it is they who close.
         "timeout_graceful_shutdown": limits.grace_seconds + 1,
     }
-    with _bind(host, port) as listener:
-        address = f"[{host}]" if ":" in host else host
-        notice = f"Serving {server.name} at http://{address}:{listener.getsockname()[1]}/{path.strip('/')}"
-        if make and workers > 1:
-            from uvicorn.supervisors import Multiprocess
-
-            config = uvicorn.Config(partial(_app_of, make, path), factory=True, workers=workers, **options)
-            print(notice, file=sys.stderr)
-            Multiprocess(config, sockets=[listener]).run()
-        else:
-            run_to_exit(_serve(server, uvicorn.Server(uvicorn.Config(app, **options)), listener, notice))
 
 
-async def _serve(server: "Server", web: uvicorn.Server, listener: socket.socket, notice: str) -> None:
-    # uvicorn raises a stop signal again when it is done. Catching that lets the clean-up run.
-    with on_stop_signal(lambda _: setattr(web, "should_exit", True), chain=False):
-        async with server.running():
-            listener.listen()
-            print(notice, file=sys.stderr)
-            await web.serve([listener])
+def _announce(server: "Server", host: str, listener: socket.socket, path: str) -> None:
+    address = f"[{host}]" if ":" in host else host
+    print(
+        f"Serving {server.name} at http://{address}:{listener.getsockname()[1]}/{path.strip('/')}",
+        file=sys.stderr,
+    )
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -89,7 +107,7 @@ def _bind(host: str, port: int) -> socket.socket:
         raise SettingError(f"Cannot listen on {host}:{port}: {error}") from None
 
 
-def _app_of(make: Callable[[], "Server"], path: str) -> Any:
-    app = make().http_app(path)
+def _app_of(make: Callable[[], "Server"]) -> Any:
+    app = make().http_app()
     tune_memory()
     return app

@@ -45,11 +45,11 @@ async def trace_call(request: Request, call_next: Handler) -> Json:
         attributes["gen_ai.prompt.name"] = name
     in_meta = {key: value for key, value in request.meta.items() if isinstance(value, str)}
     carrier = in_meta if "traceparent" in in_meta else request.peer.headers
-    has_parent = request.call or ("traceparent" not in in_meta and trace.get_current_span().is_recording())
+    has_parent = request.nested or ("traceparent" not in in_meta and trace.get_current_span().is_recording())
     with trace.get_tracer("tercet").start_as_current_span(
         f"{request.method} {name}" if name else request.method,
         None if has_parent else propagate.extract(carrier),
-        trace.SpanKind.INTERNAL if request.call else trace.SpanKind.SERVER,
+        trace.SpanKind.INTERNAL if request.nested else trace.SpanKind.SERVER,
         attributes,
         record_exception=False,  # An exception's text may quote the arguments.
         set_status_on_exception=False,

@@ -3,6 +3,7 @@ from time import monotonic
 
 from tercet.core.request import Handler, Request
 from tercet.protocol.errors import TooBusy
+from tercet.protocol.methods import ANSWERED_METHODS
 from tercet.protocol.wire import Json
 
 _MOST_CALLERS = 100_000
@@ -21,8 +22,8 @@ class RateLimit:
         self._allowances: OrderedDict[str | None, tuple[float, float]] = OrderedDict()
 
     async def __call__(self, request: Request, call_next: Handler) -> Json:
-        if request.call is None:  # What a handler reads for itself is not the caller's doing.
-            self._spend(request.owner or request.peer.address)
+        if _counts(request) and request.first_time(self):
+            self._spend(request.peer.sender)
         return await call_next(request)
 
     def _spend(self, who: str | None) -> None:
@@ -37,3 +38,10 @@ class RateLimit:
         self._allowances.move_to_end(who)
         if len(self._allowances) > _MOST_CALLERS:
             self._allowances.popitem(last=False)
+
+
+def _counts(request: Request) -> bool:
+    if request.entry is None:  # A list that the server makes for itself is not the caller's doing.
+        return not (request.nested or request.mounted)
+    # To refuse an answer would invite the caller to start a call again that has begun.
+    return not (request.params.get("requestState") and request.method in ANSWERED_METHODS)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from watchfiles import PythonFilter, awatch
 
-from tercet.core.subscriptions import KINDS
+from tercet.core.notices.subscriptions import KINDS
 from tercet.protocol.errors import INTERNAL_ERROR, ProtocolError
 from tercet.protocol.wire import (
     SUBSCRIPTION_ID,

@@ -2,27 +2,28 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from inspect import isasyncgenfunction, signature
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
-from urllib.parse import unquote
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
-from tercet.core.catalog import Catalog
-from tercet.core.functions import Environment, registering
+from tercet.core.catalog.catalog import Catalog, Visible
+from tercet.core.catalog.mount import Mount
+from tercet.core.catalog.provider import Provider, around, has_lifespan, within
+from tercet.core.catalog.registry import Registry
+from tercet.core.functions.function import Environment
 from tercet.core.limits import Limits
-from tercet.core.mirror import keep_mirror
-from tercet.core.mount import Convert, mount
-from tercet.core.prompts import PromptOptions, prompt_from
-from tercet.core.request import Middleware
-from tercet.core.resources import ResourceOptions, resource_from
+from tercet.core.peers import Caller
+from tercet.core.request import Middleware, Request
 from tercet.core.runtime import Runtime
 from tercet.core.shared import Shared
-from tercet.core.threads import Blocking, on_loop
-from tercet.core.tools import ToolOptions, tool_from
+from tercet.core.threads import Blocking, is_async, on_loop, running_loop
 from tercet.protocol.content import present
 from tercet.protocol.wire import Json, as_json
 from tercet.server import settings
+from tercet.server.decorators import Decorators, F
 from tercet.server.observing import observers
+from tercet.server.readiness import ReadinessCheck
 from tercet.state.base import State
 from tercet.transport.connection import Connection
 from tercet.transport.edge import Edge
@@ -30,11 +31,18 @@ from tercet.transport.edge import Edge
 if TYPE_CHECKING:
     from tercet.transport.auth import Verifier
     from tercet.transport.http import HttpApp
+    from tercet.transport.routes import CustomRoute
 
-F = TypeVar("F", bound=Callable[..., Any])
+M = TypeVar("M", bound=Middleware)
+Transport = Literal["stdio", "http", "streamable-http"]
 
 
-class Server:
+class BlockingServer(Protocol):
+    def notify_resource_updated(self, uri: str, *, local: bool = False) -> None: ...
+    def notify_resource_list_changed(self, *, local: bool = False) -> None: ...
+
+
+class Server(Decorators):
     """An MCP server. Its capabilities follow from what is registered."""
 
     _alias = "mcp"
@@ -52,9 +60,12 @@ class Server:
         lifespan: Callable[..., Any] | None = None,
         auth: "Verifier | None" = None,
         state: str | State | None = None,
+        state_namespace: str | None = None,
         middleware: Sequence[Middleware] = (),
+        visible: Visible | None = None,
         limits: Limits | None = None,
         ignore_arguments: Collection[str] = (),
+        expose_errors: Collection[type[Exception]] = (),
         trust_host_approval: bool | None = None,
     ) -> None:
         """
@@ -62,16 +73,24 @@ class Server:
             lifespan: An async context manager function, whose value becomes `ctx.lifespan`.
             auth: Turns an HTTP request's bearer token into a `Caller`, or None.
             state: A Redis URL, which lets many processes act as one server.
+            state_namespace: Processes act as one only if this is the same too. By default it is the name.
+            visible: `fn(entry, request)`: whether a caller may see and use an entry.
+            expose_errors: Exception types whose text the client may read, as it may a `ToolError`'s.
             ignore_arguments: Keys that some host adds to tool calls, to drop rather than refuse.
             trust_host_approval: Run `confirm=` tools unasked for clients that cannot be asked.
         """
+        if visible is not None and is_async(visible):
+            raise TypeError("visible= takes a plain `def`, since it is asked about every entry of a list.")
+        exposed: Any = (expose_errors,) if isinstance(expose_errors, type) else tuple(expose_errors)
+        if not all(isinstance(each, type) and issubclass(each, Exception) for each in exposed):
+            raise TypeError("expose_errors= takes exception types, such as (ValueError,).")
         self.name = name
         self.instructions = instructions
         self.auth = auth
         self.state = state
         self.limits = limits
-        self.middleware = tuple(middleware)
-        self.catalog = Catalog()
+        self.state_namespace = state_namespace
+        self.registry = _OwnRegistry(self, visible)
         self._info = as_json(
             present(
                 name=name,
@@ -83,123 +102,97 @@ class Server:
             )
         )
         self._trust_host_approval = trust_host_approval
-        self._environment = Environment(ignore_arguments)
-        self._user_lifespan = asynccontextmanager(lifespan) if isasyncgenfunction(lifespan) else lifespan
-        self._lifespan = Shared(self._live)
+        self._environment = Environment(ignore_arguments, exposed)
+        self._routes: list[CustomRoute] = []
+        self._checks: list[ReadinessCheck] = []
         self._serving = Shared(self._serve)
-        self._runtime: Runtime | None = None
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._parents: list[Server] = []
-        self._children: list[Server] = []
-        keep_mirror(self.catalog)
-
-    @overload
-    def tool(self, fn: F, /, *, name: str | None = None, **options: Unpack[ToolOptions]) -> F: ...
-    @overload
-    def tool(
-        self, first: str | None = None, /, *, name: str | None = None, **options: Unpack[ToolOptions]
-    ) -> Callable[[F], F]: ...
-    def tool(self, first: Any = None, /, *, name: str | None = None, **options: Unpack[ToolOptions]) -> Any:
-        """Offer a function for the model to call."""
-        return _decorator(self.add_tool, first, name, options)
-
-    @overload
-    def prompt(self, fn: F, /, *, name: str | None = None, **options: Unpack[PromptOptions]) -> F: ...
-    @overload
-    def prompt(
-        self, first: str | None = None, /, *, name: str | None = None, **options: Unpack[PromptOptions]
-    ) -> Callable[[F], F]: ...
-    def prompt(
-        self, first: Any = None, /, *, name: str | None = None, **options: Unpack[PromptOptions]
-    ) -> Any:
-        """Offer a function that builds messages, for the user to pick."""
-        return _decorator(self.add_prompt, first, name, options)
-
-    def resource(self, uri: str, **options: Unpack[ResourceOptions]) -> Callable[[F], F]:
-        """Offer what a function returns at a URI or a URI template, for the application to attach."""
-        if not isinstance(uri, str):
-            raise TypeError(
-                f"Cannot register {getattr(uri, '__name__', uri)}: write @mcp.resource('scheme://name')."
-            )
-        return lambda fn: self.add_resource(fn, uri, **options)
-
-    @overload
-    def completion(self, fn: F) -> F: ...
-    @overload
-    def completion(self) -> Callable[[F], F]: ...
-    def completion(self, fn: Any = None) -> Any:
-        """Suggest values. The function takes `(ref, argument, context)`, and returns None to pass."""
-        if fn is None:
-            return self.completion
-        with registering(fn, (), dict):
-            self._environment.completers.append(self._environment.helper(fn, "ref", "argument", "context"))
-        for server in self._lineage():
-            server.catalog.completes = True
-        return fn
-
-    def add_tool(self, fn: F, name: str | None = None, **options: Unpack[ToolOptions]) -> F:
-        with registering(fn, options, ToolOptions):
-            self.catalog.add(tool_from(fn, self._environment, name, options))
-        return fn
-
-    def add_prompt(self, fn: F, name: str | None = None, **options: Unpack[PromptOptions]) -> F:
-        with registering(fn, options, PromptOptions):
-            self.catalog.add(prompt_from(fn, self._environment, name, options))
-        return fn
-
-    def add_resource(self, fn: F, uri: str, **options: Unpack[ResourceOptions]) -> F:
-        with registering(fn, options, ResourceOptions):
-            self.catalog.add(resource_from(fn, self._environment, uri, options))
-        return fn
-
-    def remove_tool(self, name: str) -> None:
-        self.catalog.remove("tools", name)
-
-    def remove_prompt(self, name: str) -> None:
-        self.catalog.remove("prompts", name)
-
-    def remove_resource(self, uri: str) -> None:
-        self.catalog.remove("resources", unquote(uri))
-
-    def mount(self, other: "Server", prefix: str | None = None, *, convert: Convert | None = None) -> None:
-        """Offer all that `other` does, with `prefix_` before each name, and its middleware and lifespan.
-
-        Args:
-            convert: Gives the catalog entries to offer in place of each of the other's.
-        """
-        if other in self._lineage():
-            raise ValueError(f"Cannot mount {other.name} inside itself.")
-        if other.auth is not None and other.auth is not self.auth:
-            raise ValueError(
-                f"Cannot mount {other.name}: its auth would be skipped. Give the outer server the same."
-            )
-        if self._lifespan.in_use and (other._user_lifespan or other._children):
-            raise RuntimeError(
-                f"Cannot mount {other.name} while serving: its lifespan has to start with the server."
-            )
-        mount(self.catalog, other.catalog, prefix, other.middleware, convert)
-        self._children.append(other)
-        other._parents.append(self)
-        other._loop = other._loop or self._loop
-
-    @on_loop
-    async def notify_resource_updated(self, uri: str) -> None:
-        """Tell everyone who follows this URI, on every worker, to read it again."""
-        await self._publish("updated", str(uri))
-
-    @on_loop
-    async def notify_resource_list_changed(self) -> None:
-        """Tell clients that a lister has something else to list."""
-        await self._publish("list_changed", "resources")
+        self._serving_loop: asyncio.AbstractEventLoop | None = None
+        if lifespan is not None:
+            self.registry.running = partial(self._live, lifespan)  # type: ignore[method-assign]
+        for each in middleware:
+            self.add_middleware(each)
 
     @property
-    def blocking(self) -> Blocking:
+    def catalog(self) -> Catalog:
+        """What it offers now, before any caller's rights are applied."""
+        return self.registry.catalog
+
+    def custom_route(
+        self, path: str, methods: Sequence[str] = ("GET",), name: str | None = None, *, public: bool = False
+    ) -> Callable[[F], F]:
+        """Serve a Starlette handler over HTTP. With auth it needs a token; `request.user` is the caller."""
+        from tercet.transport.routes import CustomRoute
+
+        if not path.startswith("/") or isinstance(methods, str):
+            raise ValueError("Write a route as @mcp.custom_route('/path', methods=['GET']).")
+
+        def add(fn: F) -> F:
+            self._routes.append(CustomRoute(path, methods, fn, public, name))
+            return fn
+
+        return add
+
+    def add_middleware(self, middleware: M) -> M:
+        """It goes inside those that are there. One that is a `Provider` too offers its entries."""
+        if not callable(middleware):
+            raise TypeError("A middleware is `async def (request, call_next)`.")
+        if isinstance(middleware, Provider):
+            self.add_provider(middleware)
+        self.registry.middleware += (middleware,)
+        self.registry.changed()
+        return middleware
+
+    def add_extension(self, id: str, settings: Json | None = None) -> None:
+        """Declare an extension among the capabilities."""
+        self.registry.extensions = {**self.registry.extensions, id: as_json(settings or {})}
+
+    def add_readiness_check(self, fn: F) -> F:
+        """`/health` answers 503 while it raises, returns False or hangs."""
+        self._checks.append(ReadinessCheck(fn))
+        return fn
+
+    def add_provider(self, provider: Provider) -> None:
+        """Offer its entries, now and as they change. If one clashes, none is added."""
+        if self.registry in within(provider):
+            raise ValueError(f"{self.name} would be inside itself")
+        self._check_auth(provider)
+        if any(each.lifetime.in_use for each in around(self.registry)) and any(
+            map(has_lifespan, within(provider))
+        ):
+            raise RuntimeError("It cannot be added while serving: its lifespan has to start with the server.")
+        self.registry.add_provider(provider)
+
+    def mount(self, other: "Server", prefix: str | None = None) -> None:
+        """Offer all that `other` does, with `prefix_` before each name. It behaves as it does alone."""
+        mount = Mount(other, prefix)
+        try:
+            self.add_provider(mount)
+        except (ValueError, RuntimeError) as error:
+            other.registry.outer.remove(mount)
+            raise type(error)(f"Cannot mount {other.name}: {error}") from None
+
+    def instructions_for(self, request: Request) -> str | None:
+        """Override it to tell each caller something else."""
+        return self.instructions
+
+    @on_loop
+    async def notify_resource_updated(self, uri: str, *, local: bool = False) -> None:
+        """Tell everyone who follows this URI to read it again: on every worker, unless `local`."""
+        await self.registry.notify_resource_updated(str(uri), local=local)
+
+    @on_loop
+    async def notify_resource_list_changed(self, *, local: bool = False) -> None:
+        """Tell clients that a lister has something else to list."""
+        await self.registry.notify_resource_list_changed(local=local)
+
+    @property
+    def blocking(self) -> BlockingServer:
         """The two `notify_` methods, for a `def` handler or any other thread."""
-        return Blocking(self)
+        return cast(BlockingServer, Blocking(self))
 
     def run(
         self,
-        transport: Literal["stdio", "http", "streamable-http"] = "stdio",
+        transport: Transport = "stdio",
         *,
         host: str = "127.0.0.1",
         port: int = 8000,
@@ -207,14 +200,31 @@ class Server:
         allow_unauthenticated: bool | None = None,
     ) -> None:
         """Serve until stopped. Listening beyond loopback takes auth, or `allow_unauthenticated`."""
+        from tercet.transport.process import run_to_exit
+
+        if running_loop():
+            raise RuntimeError("run() starts an event loop, and one is running. Use `await mcp.run_async()`.")
+        options = {"host": host, "port": port, "path": path, "allow_unauthenticated": allow_unauthenticated}
+        run_to_exit(self.run_async(transport, **cast(Any, options)))
+
+    async def run_async(
+        self,
+        transport: Transport = "stdio",
+        *,
+        host: str = "127.0.0.1",
+        port: int = 8000,
+        path: str = "/mcp",
+        allow_unauthenticated: bool | None = None,
+    ) -> None:
+        """The same in your own event loop, until it is stopped or cancelled."""
         if transport == "stdio":
-            from tercet.transport.stdio import run_stdio
+            from tercet.transport.stdio import serve_stdio
 
-            run_stdio(self.running())
+            await serve_stdio(self.running())
         elif transport in ("http", "streamable-http"):
-            from tercet.server.listening import listen
+            from tercet.server.listening import serve_http
 
-            listen(self, host, port, path=path, allow_unauthenticated=allow_unauthenticated)
+            await serve_http(self, host, port, path, allow_unauthenticated)
         else:
             raise ValueError(f"The transport is 'stdio' or 'http', not {transport!r}.")
 
@@ -235,6 +245,8 @@ class Server:
             auth=self.auth or settings.auth_from_environment(public_url),
             public_url=public_url,
             cors_origins=settings.listed("CORS_ORIGINS") if cors_origins is None else cors_origins,
+            routes=lambda: [route for each in self._servers() for route in each._routes],
+            is_ready=self._is_ready,
         )
 
     def running(self) -> AbstractAsyncContextManager[Edge]:
@@ -242,10 +254,20 @@ class Server:
         return self._serving.use()
 
     @asynccontextmanager
-    async def connect(self, write: Callable[[bytes], object]) -> AsyncIterator[Connection]:
-        """A connection in this process that carries the same lines as stdio."""
+    async def connect(
+        self, write: Callable[[bytes], object], caller: Caller | None = None, token: str | None = None
+    ) -> AsyncIterator[Connection]:
+        """A connection in this process, with the same lines as stdio: the owner's, or else a user's."""
         async with self.running() as edge:
-            connection = Connection(edge, write)
+            if token is not None:
+                from tercet.transport.auth import Gate
+
+                if (
+                    auth := self.auth or settings.auth_from_environment(settings.setting("PUBLIC_URL"))
+                ) is None:
+                    raise ValueError(f"{self.name} has no auth to check a token with. Use as_caller=.")
+                caller = await Gate(auth, None, "").caller_of(token)
+            connection = Connection(edge, write, caller)
             try:
                 yield connection
             finally:
@@ -253,52 +275,58 @@ class Server:
 
     @asynccontextmanager
     async def _serve(self) -> AsyncIterator[Edge]:
-        state = settings.open_state(self.state, self.name)
+        self._check_auth(self.registry)
+        state = settings.open_state(self.state, self.state_namespace or self.name)
         limits = self.limits or settings.limits_from_environment()
         trust = self._trust_host_approval
-        async with self._lifespan.use():
-            await asyncio.gather(*(each.source.started() for each in self.catalog.unlisted.values()))
-            runtime = Runtime(
-                self.catalog,
-                state,
-                info=self._info,
-                instructions=self.instructions,
-                limits=limits,
-                middleware=[*observers(), *self.middleware],
-                trusts_host_approval=settings.flag("TRUST_HOST_APPROVAL") if trust is None else trust,
-            )
-            edge = Edge(runtime)
-            try:
+        self._serving_loop = asyncio.get_running_loop()
+        try:
+            async with self.registry.lifetime.use():
+                await asyncio.gather(*(each.started() for each in within(self.registry)))
+                runtime = Runtime(
+                    self.registry,
+                    state,
+                    info=self._info,
+                    instructions=self.instructions_for,
+                    limits=limits,
+                    observers=observers(),
+                    trusts_host_approval=settings.flag("TRUST_HOST_APPROVAL") if trust is None else trust,
+                )
+                edge = Edge(runtime)
                 async with runtime.serving():
-                    self._runtime = runtime
                     yield edge
-            finally:
-                self._runtime = None
+        finally:
+            self._serving_loop = None
 
     @asynccontextmanager
-    async def _live(self) -> AsyncIterator[None]:
-        self._loop = asyncio.get_running_loop()
-        try:
-            async with AsyncExitStack() as stack:
-                for child in self._children:
-                    await stack.enter_async_context(child._lifespan.use())
-                if lifespan := self._user_lifespan:
-                    context = lifespan(self) if signature(lifespan).parameters else lifespan()
-                    self._environment.lifespan = await stack.enter_async_context(context)
-                yield
-        finally:
-            self._loop = None
+    async def _live(self, lifespan: Callable[..., Any]) -> AsyncIterator[None]:
+        manager = asynccontextmanager(lifespan) if isasyncgenfunction(lifespan) else lifespan
+        async with manager(self) if signature(lifespan).parameters else manager() as value:
+            self._environment.lifespan = value
+            yield
 
-    async def _publish(self, event: str, subject: str) -> None:
-        for server in self._lineage():
-            if server._runtime is not None:
-                await server._runtime.subscriptions.publish(event, subject)
+    @property
+    def _loop(self) -> asyncio.AbstractEventLoop | None:
+        """That on which it serves, alone or mounted."""
+        servers = (each.server for each in around(self.registry) if isinstance(each, _OwnRegistry))
+        return next((each._serving_loop for each in servers if each._serving_loop), None)
 
-    def _lineage(self) -> list["Server"]:
-        """This server, and all that it is mounted in."""
-        return list(dict.fromkeys([self, *(each for parent in self._parents for each in parent._lineage())]))
+    def _servers(self, provider: Provider | None = None) -> list["Server"]:
+        """This one and all that it mounts, or those in a provider."""
+        return [each.server for each in within(provider or self.registry) if isinstance(each, _OwnRegistry)]
+
+    def _check_auth(self, provider: Provider) -> None:
+        for each in self._servers(provider):
+            if each.auth is not None and each.auth is not self.auth:
+                raise ValueError(f"the auth of {each.name} would be skipped. Give the outer server the same.")
+
+    async def _is_ready(self) -> bool:
+        return all(
+            await asyncio.gather(*(check.passes() for each in self._servers() for check in each._checks))
+        )
 
 
-def _decorator(add: Callable[..., Any], first: Any, name: str | None, options: Any) -> Any:
-    """The first argument is the function, or else its name."""
-    return add(first, name, **options) if callable(first) else lambda fn: add(fn, first or name, **options)
+class _OwnRegistry(Registry):
+    def __init__(self, server: Server, visible: Visible | None) -> None:
+        super().__init__(visible)
+        self.server = server

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
 from tercet.core.limits import Limits
-from tercet.core.request import Caller
+from tercet.core.peers import Caller
 from tercet.extras import SettingError, needs
 from tercet.state.base import State
 from tercet.state.memory import MemoryState

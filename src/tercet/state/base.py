@@ -2,6 +2,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence, Set
 from contextlib import AbstractAsyncContextManager
 
+EVERYONE = "all"  # The topic of all workers. Any other is one worker's.
+
 
 class StateUnavailable(Exception):
     """The store cannot be reached."""
@@ -27,8 +29,15 @@ class State(ABC):
     async def get(self, key: str) -> bytes | None: ...
 
     @abstractmethod
+    async def delete(self, keys: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    async def put_once(self, key: str, value: bytes, ttl: float) -> None:
+        """Store a value that is read only by `take`."""
+
+    @abstractmethod
     async def take(self, key: str) -> bytes | None:
-        """Read and delete. Of any number of racing callers, one gets the value."""
+        """Read and delete. One caller gets the value: not two who race, nor another after a restore."""
 
     @abstractmethod
     async def add(self, key: str, members: Set[str], ttl: float) -> int:

@@ -42,6 +42,12 @@ class MemoryState(State):
         value: bytes | None = self._read(key)
         return value
 
+    async def delete(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            self._delete(key)
+
+    put_once = put
+
     async def take(self, key: str) -> bytes | None:
         value: bytes | None = self._read(key)
         self._delete(key)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence, Set
 from contextlib import asynccontextmanager, suppress
+from os import urandom
 from time import monotonic
 from typing import Any
 from urllib.parse import quote
@@ -14,13 +15,18 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from tercet.extras import SettingError
-from tercet.state.base import State, StateUnavailable
+from tercet.state.base import EVERYONE, State, StateUnavailable
 
 logger = logging.getLogger("tercet.state")
 
 _TIMEOUT = 5
 _RECONNECT_DELAY = 0.2
 _LOG_SECONDS = 10
+# Redis drops a subscriber that has 32 MB waiting, so a larger message than this goes by way of a key.
+_LARGEST_MESSAGE = 16 * 2**10
+_BY_KEY = b"@"
+_BY_KEY_SECONDS = 30
+_HISTORY_SECTIONS = ("server", "replication")
 
 
 class RedisState(State):
@@ -89,12 +95,22 @@ class RedisState(State):
                 if pinged := message is None:
                     await channel.ping()
                 elif message["type"] == "message":
-                    on_message(message["data"])
+                    data = message["data"]
+                    if data.startswith(_BY_KEY):
+                        is_for_all = message["channel"].decode() == self._prefix + EVERYONE
+                        data = await (self._redis.get if is_for_all else self._redis.getdel)(data[1:])
+                    if data:
+                        on_message(data)
                 elif message["type"] == "subscribe" and message["data"] == len(topics):
                     on_subscribed()
 
     async def publish(self, topic: str, message: bytes) -> int:
-        return int(await self._run("PUBLISH", topic, message))
+        if len(message) <= _LARGEST_MESSAGE:
+            return int(await self._run("PUBLISH", topic, message))
+        await self.put(key := f"message:{urandom(16).hex()}", message, _BY_KEY_SECONDS)
+        if not (receivers := int(await self._run("PUBLISH", topic, _BY_KEY + (self._prefix + key).encode()))):
+            await self.delete([key])
+        return receivers
 
     async def put(self, key: str, value: bytes, ttl: float) -> None:
         await self._run("SET", key, value, "PX", round(ttl * 1000))
@@ -103,9 +119,24 @@ class RedisState(State):
         value: bytes | None = await self._run("GET", key)
         return value
 
+    async def delete(self, keys: Sequence[str]) -> None:
+        async with self._reaching():
+            await self._redis.unlink(*(self._prefix + key for key in keys))
+
+    async def put_once(self, key: str, value: bytes, ttl: float) -> None:
+        async with self._reaching():
+            history = _history(*[await self._redis.info(section) for section in _HISTORY_SECTIONS])
+        await self.put(key, history + value, ttl)
+
     async def take(self, key: str) -> bytes | None:
-        value: bytes | None = await self._run("GETDEL", key)
-        return value
+        """A snapshot or a replica may hold a value that was taken since, so only this run's values count."""
+        async with self._reaching(), self._redis.pipeline() as transaction:
+            transaction.getdel(self._prefix + key)
+            for section in _HISTORY_SECTIONS:
+                transaction.info(section)
+            value, *sections = await transaction.execute()
+        history = _history(*sections)
+        return bytes(value[len(history) :]) if value and value.startswith(history) else None
 
     async def add(self, key: str, members: Set[str], ttl: float) -> int:
         key = self._prefix + key
@@ -137,3 +168,8 @@ class RedisState(State):
         if monotonic() >= self._quiet_until:  # Under load, an outage would flood the log.
             self._quiet_until = monotonic() + _LOG_SECONDS
             logger.warning("Redis failed: %s", error)
+
+
+def _history(server: dict[str, Any], replication: dict[str, Any]) -> bytes:
+    """The first id changes with each start of Redis, and the second when a replica takes over."""
+    return f"{server.get('run_id')}:{replication.get('master_replid')}:".encode()

@@ -9,12 +9,13 @@ from contextlib import suppress
 from typing import Any
 
 from tercet.core.bus import WorkerGone, worker_of
-from tercet.core.failures import shutting_down, state_unavailable
+from tercet.core.failures import interrupted, shutting_down
 from tercet.core.request import Request
 from tercet.core.runtime import Runtime
+from tercet.core.shares import Shares
 from tercet.core.threads import settle
 from tercet.protocol import wire
-from tercet.protocol.errors import ProtocolError, TooBusy, ToolError
+from tercet.protocol.errors import ProtocolError, ToolError
 from tercet.protocol.versions import question_for_handshake
 from tercet.protocol.wire import Json
 from tercet.transport.link import Link
@@ -24,8 +25,11 @@ class Asking:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._waiting: dict[tuple[str | None, str], asyncio.Future[Json | ProtocolError]] = {}
+        self._confirmations = Shares(runtime.limits.streams, runtime.limits.share, "open confirmations")
         runtime.bus.on("answer", self._on_answer)
-        runtime.bus.on_gap.append(lambda: self._fail(state_unavailable()))
+        runtime.bus.on_gap.append(
+            lambda: self._fail(interrupted("The answer may have been lost with the shared state."))
+        )
 
     async def until_answered(self, request: Request, link: Link, result: Json) -> Json:
         while result.get("resultType") == "input_required":
@@ -33,9 +37,9 @@ class Asking:
             try:
                 answers = await self._ask(link, result["inputRequests"], token)
                 params = {**request.params, "inputResponses": answers, "requestState": token}
-                result = await self._runtime.handle(request.replace(params))
+                result = await self._runtime.handle(request.again(params))
             finally:
-                self._runtime.rounds.abandon(token)
+                self._runtime.runner.parked.abandon(token)
         return result
 
     async def receive(self, response: Json, link: Link) -> None:
@@ -54,8 +58,10 @@ class Asking:
         runtime = self._runtime
         if runtime.draining:
             raise shutting_down()
-        if len(self._waiting) >= runtime.limits.streams:
-            raise TooBusy(f"{runtime.limits.streams} questions are waiting for answers, which is the limit.")
+        # A parked call has its room already. Before a confirmation, nothing has run.
+        count = int(token not in runtime.runner.parked.calls)
+        if count:
+            self._confirmations.take(link.sender)
         ids = {key: runtime.bus.new_id() for key in questions}
         futures = {
             key: self._waiting.setdefault((link.scope, id), runtime.loop.create_future())
@@ -74,12 +80,13 @@ class Asking:
                 await link.send(wire.notification("notifications/cancelled", {"requestId": ids[key]}))
             return answers
         finally:
+            self._confirmations.release(link.sender, count)
             for id in ids.values():
                 del self._waiting[link.scope, id]
 
     async def _wait(self, answers: list[asyncio.Future[Any]], token: str) -> None:
         """Until all are in, or the call has ended without them."""
-        call = self._runtime.rounds.parked.get(token)
+        call = self._runtime.runner.parked.calls.get(token)
         endings: list[asyncio.Future[Any]] = [asyncio.gather(*answers), *([call.outcome] if call else [])]
         seconds = self._runtime.limits.question_seconds
         done, _ = await asyncio.wait(endings, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)

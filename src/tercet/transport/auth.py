@@ -13,7 +13,7 @@ from tercet.auth.verifier import OAuthVerifier, find_oauth_verifier, refusal_rea
 from tercet.auth.verifier import StaticTokens as StaticTokens
 from tercet.auth.verifier import Verifier as Verifier
 from tercet.core.failures import logger, unavailable
-from tercet.core.request import Caller
+from tercet.core.peers import Caller
 from tercet.core.threads import as_async
 from tercet.extras import SettingError
 from tercet.protocol.errors import FORBIDDEN, UNAUTHORIZED, MissingScopes, ProtocolError
@@ -53,6 +53,11 @@ class Gate:
         scheme, _, token = exchange.raw_headers.get(b"authorization", b"").decode("latin-1").partition(" ")
         if scheme.lower() != "bearer" or not (token := token.strip()):
             raise ProtocolError(UNAUTHORIZED, "This server needs a bearer token.", status=401)
+        exchange.caller = caller = await self.caller_of(token)
+        if (required := self._oauth.required_scopes) and not required.issubset(caller.scopes):
+            raise MissingScopes(required)
+
+    async def caller_of(self, token: str) -> Caller:
         try:
             caller = await self._verify(token)
         except ProtocolError:
@@ -65,9 +70,7 @@ class Gate:
             raise self._refusal(refusal_reason.get() or "The token is not valid.")
         if caller.expires_at is not None and caller.expires_at <= time():
             raise self._refusal("The token has expired.")
-        exchange.caller = caller
-        if (required := self._oauth.required_scopes) and not required.issubset(caller.scopes):
-            raise MissingScopes(required)
+        return caller
 
     def _refusal(self, reason: str) -> ProtocolError:
         """Anyone can send tokens, so a reason is logged once a minute, and only so many are."""

@@ -1,10 +1,12 @@
 """One client on a stream of lines: stdio, or a `Client` in the same process."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from os import urandom
 from typing import Any
 
+from tercet.core.peers import Caller
+from tercet.core.request import Request
 from tercet.core.timers import spawn
 from tercet.protocol.wire import GLIMPSE_BYTES, Json, Refused, decode, encode, glimpse_id, too_large
 from tercet.transport.edge import Edge, refuse
@@ -12,9 +14,8 @@ from tercet.transport.link import Handshake, Link
 
 
 class Connection(Link):
-    trusted = True
-
-    def __init__(self, edge: Edge, write: Callable[[bytes], object]) -> None:
+    def __init__(self, edge: Edge, write: Callable[[bytes], object], caller: Caller | None = None) -> None:
+        self.caller, self.trusted = caller, caller is None
         self.scope = urandom(16).hex()
         # Notices wait while this is clear, so that a client that stops reading costs no memory.
         self.writable = asyncio.Event()
@@ -57,6 +58,15 @@ class Connection(Link):
             self._refuse(error)
         finally:
             self.tasks.discard(asyncio.current_task(self._loop))
+
+    def reply_from_new_task(self, request: Request, result: Awaitable[Json]) -> asyncio.Task[None]:
+        async def reply() -> None:
+            if body := await self._edge.reply(request, self, result):
+                self._write(body + b"\n")
+
+        self.tasks.add(task := spawn(reply()))
+        task.add_done_callback(self.tasks.discard)
+        return task
 
     def _refuse(self, error: Refused) -> None:
         self._write(refuse(error, self, error.id) + b"\n")

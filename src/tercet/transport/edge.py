@@ -1,17 +1,18 @@
 """From a decoded message to an encoded reply, for every transport and every version."""
 
 import asyncio
+from collections.abc import Awaitable
 from typing import Any
 
 from msgspec import Raw
 
-from tercet.core.catalog import Listing
-from tercet.core.failures import explain, state_unavailable
+from tercet.core.failures import AlreadyAnswered, explain, state_unavailable
 from tercet.core.request import Request
 from tercet.core.runtime import Runtime
-from tercet.protocol.content import EncodedResult, error_result
+from tercet.protocol.content import error_result
 from tercet.protocol.errors import (
     INVALID_PARAMS,
+    METHOD_NOT_FOUND,
     MISSING_CAPABILITY,
     RESOURCE_NOT_FOUND,
     ProtocolError,
@@ -22,7 +23,9 @@ from tercet.protocol.wire import SERVER_INFO, Json, Refused, RequestId, encode, 
 from tercet.state.base import StateUnavailable
 from tercet.transport.asking import Asking
 from tercet.transport.link import Link
-from tercet.transport.requests import read_request
+from tercet.transport.requests import read_request, version_of
+
+_MOST_ENCODINGS = 256
 
 
 class Edge:
@@ -32,6 +35,8 @@ class Edge:
         self._asking = Asking(runtime)
         self._meta = {SERVER_INFO: {"name": runtime.info["name"], "version": runtime.info["version"]}}
         self._encoded_meta = Raw(encode(self._meta))
+        # By version and identity. Each holds its result, so that no other can get the same identity.
+        self._encodings: dict[tuple[str, int], tuple[Json, Raw]] = {}
         self._cancellable: dict[tuple[str | None, RequestId], asyncio.Task[Any]] = {}
         self._cancelled: set[asyncio.Task[Any]] = set()
         runtime.bus.on("cancelled", self._cancel_by_id)
@@ -40,23 +45,31 @@ class Edge:
         self.runtime.drain()
         self._asking.fail_all()
 
-    async def answer(self, message: Any, link: Link) -> bytes | None:
+    def answer(self, message: Any, link: Link, *, batched: bool = False) -> Awaitable[bytes | None]:
         """The reply; or None for a notification, a response, or a request that was cancelled."""
         if type(message) is not dict or "id" not in message or "method" not in message:
-            return await self._receive_other(message, link)
+            return self._receive_other(message, link)
         try:
-            request, version = read_request(message, link)
+            request = read_request(message, link, self.runtime)
         except ProtocolError as error:
-            return refuse(error, link, id_of(message))
-        task = asyncio.current_task(self._loop)
+            return _refusal(error, link, id_of(message))
+        request.direct = not batched
+        return self.reply(request, link)
+
+    async def reply(
+        self, request: Request, link: Link, pending: Awaitable[Json] | None = None
+    ) -> bytes | None:
+        version, task = version_of(request, link), asyncio.current_task(self._loop)
         assert task is not None
         key = link.scope, request.id
         self._cancellable[key] = task
         try:
-            result = await self.runtime.handle(request)
+            result = await (pending or self.runtime.handle(request))
             if version is not STATELESS and "requestState" in result:
                 result = await self._asking.until_answered(request, link, result)
             reply = self._encode(request, result, version)
+        except AlreadyAnswered:
+            return None
         except asyncio.CancelledError:
             if task.cancelling() and task not in self._cancelled:
                 raise
@@ -66,7 +79,8 @@ class Edge:
         except BaseException as error:  # Such as `sys.exit()`, or a panic in a Rust extension.
             reply = self._failed(request, link, version, error)
         finally:
-            self._cancellable.pop(key, None)
+            if self._cancellable.get(key) is task:
+                del self._cancellable[key]
         if task in self._cancelled:
             self._recover(task)
             return None
@@ -77,7 +91,9 @@ class Edge:
         task = asyncio.current_task(self._loop)
         assert task is not None
         try:
-            await self.runtime.sessions.stream(Request("", "subscriptions/listen", {}, {}, {}, link))
+            capabilities = link.handshake.capabilities if link.handshake else {}
+            request = Request("", "subscriptions/listen", {}, {}, capabilities, link, self.runtime)
+            await self.runtime.sessions.stream(request)
         except asyncio.CancelledError:
             if task not in self._cancelled:
                 raise
@@ -95,12 +111,16 @@ class Edge:
 
     def _encode(self, request: Request, result: Json, version: str) -> bytes:
         shaped: Any
-        if type(result) is not Listing:
+        if result is request.shared_result:
+            if (key := (version, id(result))) not in self._encodings:
+                if len(self._encodings) >= _MOST_ENCODINGS:
+                    self._encodings.clear()
+                self._encodings[key] = result, Raw(encode(self._shape(request, result, version)))
+            shaped = self._encodings[key][1]
+        else:
             shaped = self._shape(request, result, version)
-            if type(result) is EncodedResult and "structuredContent" in shaped:
-                shaped = {**shaped, "structuredContent": result.structured_json}
-        elif (shaped := result.encoded.get(version)) is None:
-            shaped = result.encoded[version] = Raw(encode(self._shape(request, result, version)))
+            if request.encoded_content and shaped.get("structuredContent") is request.encoded_content[0]:
+                shaped = {**shaped, "structuredContent": request.encoded_content[1]}
         return encode({"jsonrpc": "2.0", "id": request.id, "result": shaped})
 
     def _shape(self, request: Request, result: Json, version: str) -> Json:
@@ -141,7 +161,7 @@ class Edge:
             return refuse(Refused(f"Batches exist only in protocol version {WITH_BATCHES}."), link, None)
         if not 0 < len(batch) <= most or any(type(each) is list for each in batch):
             return refuse(Refused(f"A batch holds from 1 to {most} messages, and no batch."), link, None)
-        replies = await asyncio.gather(*(self.answer(each, link) for each in batch))
+        replies = await asyncio.gather(*(self.answer(each, link, batched=True) for each in batch))
         return b"[%b]" % b",".join(filter(None, replies)) if any(replies) else None
 
     async def _on_cancelled(self, params: Any, link: Link) -> None:
@@ -160,9 +180,15 @@ def refuse(error: ProtocolError, link: Link, id: RequestId | None) -> bytes:
     return encode(failure(id, error.to_wire()))
 
 
+async def _refusal(error: ProtocolError, link: Link, id: RequestId | None) -> bytes:
+    return refuse(error, link, id)
+
+
 def _for_handshake(request: Request, error: ProtocolError) -> Json | ProtocolError:
     if isinstance(error, ResourceNotFound):
         return ProtocolError(RESOURCE_NOT_FOUND, error.message, error.data)
+    if error.code == METHOD_NOT_FOUND:  # In these versions 404 means that the session has ended.
+        return ProtocolError(error.code, error.message, error.data)
     if error.code != MISSING_CAPABILITY:
         return error
     if request.method == "tools/call":

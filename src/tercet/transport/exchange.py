@@ -12,7 +12,7 @@ from tercet.protocol.errors import HEADER_MISMATCH, TOO_BUSY, ProtocolError, cli
 from tercet.protocol.headers import decode_value, encode_value, value_at
 from tercet.protocol.methods import Method
 from tercet.protocol.versions import STATELESS
-from tercet.protocol.wire import Json, Refused, encode
+from tercet.protocol.wire import Json, Refused, as_dict, encode
 from tercet.transport.edge import Edge
 from tercet.transport.link import Handshake, Link
 from tercet.transport.requests import unsupported_version
@@ -43,7 +43,7 @@ class Exchange(Link):
     _stream: asyncio.Lock | None = None
     _watcher: asyncio.Task[None] | None = None
     _keep_alive: asyncio.TimerHandle | None = None
-    _closed = False
+    _closed = _finished = False
 
     def __init__(self, edge: Edge, asgi: Scope, receive: Receive, send: Send) -> None:
         self.raw_headers: dict[bytes, bytes] = dict(asgi["headers"])
@@ -81,8 +81,9 @@ class Exchange(Link):
             target = request.params[method.target]
             if headers.get(b"mcp-name") != target.encode() or target.startswith("=?"):
                 self._compare("Mcp-Name", target)
-            tool = self._edge.runtime.catalog.tools.get(target) if request.method == "tools/call" else None
-            if tool and tool.headers and request.allows(tool.scopes):
+            catalog = self._edge.runtime.catalog
+            tool = catalog.tools.get(target) if request.method == "tools/call" else None
+            if tool and tool.headers and catalog.allows(tool, request):
                 for name, path in tool.headers.items():
                     self._compare(name, value_at(request.params.get("arguments"), path))
         if request.method == "subscriptions/listen" and not self.accepts_stream:
@@ -109,7 +110,17 @@ class Exchange(Link):
     def failed(self, error: ProtocolError) -> None:
         self.error, self.status = error, error.status
         if error.code == TOO_BUSY and error.status != 200:
-            self.extra_headers += ((b"retry-after", b"%d" % ceil(error.data["retryAfterMs"] / 1000)),)
+            wait = as_dict(error.data).get("retryAfterMs")
+            self.extra_headers += ((b"retry-after", b"%d" % (ceil(wait / 1000) if type(wait) is int else 1)),)
+
+    def reply_from_new_task(self, request: Request, result: Awaitable[Json]) -> asyncio.Task[None]:
+        async def reply() -> None:
+            body = await self._edge.reply(request, self, result)
+            self.task = None
+            await self.finish(body or b"", self.status if body else 202)
+
+        self.task = spawn(reply())
+        return self.task
 
     async def open_stream(self) -> None:
         await self._emit(b": open\n\n")
@@ -119,6 +130,9 @@ class Exchange(Link):
             await self._emit(b"data: %b\n\n" % encode(message))
 
     async def finish(self, body: bytes, status: int) -> None:
+        if self._finished:
+            return
+        self._finished = True
         if self._stream is not None or (body and status == 200 and not self.accepts_json):
             await self._emit(b"data: %b\n\n" % body if body else b"", more=False)
         else:

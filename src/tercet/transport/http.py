@@ -1,7 +1,7 @@
 """Streamable HTTP, as a plain ASGI app."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import lru_cache
 
@@ -16,6 +16,7 @@ from tercet.transport.exchange import VERSION_HEADER, Exchange, Receive, Scope, 
 from tercet.transport.lifetime import Lifetime
 from tercet.transport.link import Handshake
 from tercet.transport.origins import Origins
+from tercet.transport.routes import CustomRoute, CustomRoutes
 from tercet.transport.sessions import read_session_id
 
 _USUAL_ACCEPT = b"application/json, text/event-stream"
@@ -34,7 +35,11 @@ class HttpApp:
         auth: Verifier | None,
         public_url: str | None,
         cors_origins: Collection[str],
+        routes: Callable[[], Sequence[CustomRoute]],
+        is_ready: Callable[[], Awaitable[bool]],
     ) -> None:
+        self._routes, self._is_ready = routes, is_ready
+        self._custom: CustomRoutes | None = None
         self._lifetime = Lifetime(running)
         self._path = path = f"/{path.strip('/')}".rstrip("/")
         self._origins = Origins(public_url, cors_origins)
@@ -53,7 +58,7 @@ class HttpApp:
         edge = self._lifetime.edge or await self._lifetime.start_unannounced()
         exchange = Exchange(edge, scope, receive, send)
         try:
-            if scope["path"] != self._path and await self._serve_aside(edge, exchange):
+            if scope["path"] != self._path and await self._serve_aside(edge, exchange, send):
                 return None
             self._origins.check(exchange)
             if scope["method"] == "OPTIONS":
@@ -114,17 +119,17 @@ class HttpApp:
         if self._lifetime.lingering.items.pop(exchange, None) is None:
             exchange.stop_lingering()
 
-    async def _serve_aside(self, edge: Edge, exchange: Exchange) -> bool:
+    async def _serve_aside(self, edge: Edge, exchange: Exchange, send: Send) -> bool:
         """Serve whatever is not the endpoint; or return False."""
         mounted_at = exchange.asgi.get("root_path", "")
         route = exchange.asgi["path"].removeprefix(mounted_at).rstrip("/")
         if route == self._path or (mounted_at and not route):
             return False
+        if await self._serve_custom(exchange, send):
+            return True
         if route == "/health":  # Probes come by any name, and learn nothing.
-            healthy = not edge.runtime.draining
-            await exchange.finish(
-                encode({"status": "ok" if healthy else "stopping"}), 200 if healthy else 503
-            )
+            status = "stopping" if edge.runtime.draining else "ok" if await self._is_ready() else "not ready"
+            await exchange.finish(encode({"status": status}), 200 if status == "ok" else 503)
             return True
         self._origins.check(exchange)
         if self._gate is None or not route.startswith(METADATA_PATH):
@@ -134,8 +139,29 @@ class HttpApp:
         if exchange.asgi["method"] == "OPTIONS":
             await _preflight(exchange)
         else:
-            scopes = {scope for entry in edge.runtime.catalog for scope in entry.scopes}
-            await exchange.finish(encode(self._gate.metadata(exchange, scopes)), 200)
+            await exchange.finish(encode(self._gate.metadata(exchange, edge.runtime.catalog.scopes)), 200)
+        return True
+
+    async def _serve_custom(self, exchange: Exchange, send: Send) -> bool:
+        if not (routes := self._routes()):
+            return False
+        if self._custom is None or self._custom.routes != routes:
+            self._custom = CustomRoutes(routes)
+        if (route := (custom := self._custom).find(exchange.asgi)) is None:
+            return False
+        self._origins.check(exchange)
+        if exchange.asgi["method"] == "OPTIONS" and b"access-control-request-method" in exchange.raw_headers:
+            await _preflight(exchange)
+            return True
+        if self._gate and not route.public:
+            await self._gate.admit(exchange)
+
+        async def send_with_cors(message: Scope) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), *exchange.extra_headers]
+            await send(message)
+
+        await custom.app({**exchange.asgi, "user": exchange.caller}, exchange.receive, send_with_cors)
         return True
 
 
@@ -151,7 +177,7 @@ def _read_headers(exchange: Exchange) -> None:
         owner = exchange.caller.key if exchange.caller else ""
         exchange.session = exchange.scope = owner + session_id.decode("latin-1")
         # A client that takes no stream cannot be asked anything.
-        exchange.handshake = handshake if exchange.accepts_stream else Handshake(handshake.version, {})
+        exchange.handshake = handshake if exchange.accepts_stream else handshake._replace(capabilities={})
     else:
         exchange.handshake = _UNDECLARED[version]
 

@@ -1,10 +1,11 @@
 from typing import NamedTuple
 
-from tercet.core.request import Peer, Request
+from tercet.core.peers import Peer
+from tercet.core.request import Request
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.methods import Method
 from tercet.protocol.versions import HANDSHAKE
-from tercet.protocol.wire import TASKS, Json
+from tercet.protocol.wire import TASKS, Json, as_dict
 
 
 class Handshake(NamedTuple):
@@ -12,6 +13,7 @@ class Handshake(NamedTuple):
 
     version: str
     capabilities: Json
+    client_info: Json | None = None
 
     @classmethod
     def agree(cls, params: Json) -> "Handshake":
@@ -20,7 +22,7 @@ class Handshake(NamedTuple):
         extensions = capabilities.pop("extensions", None)
         if isinstance(extensions, dict):  # The tasks extension is not defined for these versions.
             capabilities["extensions"] = {name: value for name, value in extensions.items() if name != TASKS}
-        return cls(version, capabilities)
+        return cls(version, capabilities, as_dict(params.get("clientInfo")) or None)
 
 
 class Link(Peer):
@@ -29,6 +31,10 @@ class Link(Peer):
     handshake: Handshake | None = None
     # Requests with the same scope can cancel and answer one another.
     scope: str | None = None
+
+    @property
+    def client_info(self) -> Json | None:
+        return self.handshake.client_info if self.handshake else None
 
     def allows_early(self, method: str) -> bool:
         """Whether a handshake request may come before any handshake."""

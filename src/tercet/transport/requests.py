@@ -1,8 +1,8 @@
 """From a JSON-RPC request of any version to the one `Request` that the core takes."""
 
-from tercet.core.request import Request
+from tercet.core.request import Request, Serving
 from tercet.protocol.errors import INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_VERSION, ProtocolError, clip
-from tercet.protocol.methods import METHODS
+from tercet.protocol.methods import CUSTOM, METHODS
 from tercet.protocol.versions import HANDSHAKE, STATELESS, VERSIONS
 from tercet.protocol.wire import CLIENT_CAPABILITIES, LOG_LEVEL, LOG_LEVELS, PROTOCOL_VERSION, Json, Refused
 from tercet.transport.link import Handshake, Link
@@ -10,8 +10,8 @@ from tercet.transport.link import Handshake, Link
 _BEFORE_HANDSHAKE = Handshake(HANDSHAKE[0], {})
 
 
-def read_request(message: Json, link: Link) -> tuple[Request, str]:
-    """The request and its version. Raises the error to reply with."""
+def read_request(message: Json, link: Link, server: Serving) -> Request:
+    """Raises the error to reply with."""
     id, method, params = message["id"], message["method"], message.get("params")
     if message.get("jsonrpc") != "2.0" or type(method) is not str or type(id) not in (int, str):
         raise Refused('A request needs "jsonrpc": "2.0", a method, and a string or integer id.')
@@ -19,17 +19,17 @@ def read_request(message: Json, link: Link) -> tuple[Request, str]:
         params = {}
     if type(params) is not dict or type(meta := params.get("_meta") or {}) is not dict:
         raise ProtocolError(INVALID_PARAMS, "params and params._meta must be objects.", status=400)
-    declared, entry = meta.get(PROTOCOL_VERSION), METHODS.get(method)
+    declared, entry = meta.get(PROTOCOL_VERSION), METHODS.get(method, CUSTOM)
     if declared is None or declared in HANDSHAKE:
         handshake = link.handshake or (_BEFORE_HANDSHAKE if link.allows_early(method) else None)
         if handshake is None:
             raise _malformed(f"Send initialize first, or put {PROTOCOL_VERSION} in params._meta.")
-        if entry is None or not entry.handshake:
+        if not entry.handshake:
             raise _unknown_method(method, 200)
         entry.check(params)
         if method == "initialize":
             link.initialized(handshake := Handshake.agree(params))
-        return Request(id, method, params, meta, handshake.capabilities, link), handshake.version
+        return Request(id, method, params, meta, handshake.capabilities, link, server)
     link.check_version(declared)
     if declared != STATELESS:
         raise unsupported_version(declared)
@@ -38,12 +38,18 @@ def read_request(message: Json, link: Link) -> tuple[Request, str]:
         raise _malformed(f"params._meta needs the object {CLIENT_CAPABILITIES}.")
     if LOG_LEVEL in meta and meta[LOG_LEVEL] not in LOG_LEVELS:
         raise _malformed(f"{LOG_LEVEL} must be one of {', '.join(LOG_LEVELS)}.")
-    if entry is None or not entry.stateless:
+    if not entry.stateless:
         raise _unknown_method(method, 404)
     entry.check(params)
-    request = Request(id, method, params, meta, capabilities, link)
+    request = Request(id, method, params, meta, capabilities, link, server)
     link.check(request, entry)
-    return request, STATELESS
+    return request
+
+
+def version_of(request: Request, link: Link) -> str:
+    if request.meta.get(PROTOCOL_VERSION) == STATELESS:
+        return STATELESS
+    return (link.handshake or _BEFORE_HANDSHAKE).version
 
 
 def unsupported_version(requested: object) -> ProtocolError:

@@ -10,18 +10,21 @@ from os import urandom
 import msgspec
 
 from tercet.protocol.versions import HANDSHAKE
-from tercet.protocol.wire import Json, Refused, encode
+from tercet.protocol.wire import Json, Refused, as_string, encode
 from tercet.transport.link import Handshake
 
 _RANDOM_DIGITS = 32
 _LONGEST = 2000
+_LONGEST_NAME = 80
 _ASKABLE = {"elicitation": ("form", "url"), "sampling": ("context", "tools"), "roots": ()}
 
 
 def new_session_id(handshake: Handshake) -> bytes:
-    declared = encode(handshake)
+    told = handshake.client_info or {}
+    info = {key: as_string(told[key])[:_LONGEST_NAME] for key in ("name", "version") if key in told}
+    declared = encode([handshake.version, handshake.capabilities, info])
     if len(declared) > _LONGEST // 2:
-        declared = encode([handshake.version, _essential(handshake.capabilities)])
+        declared = encode([handshake.version, _essential(handshake.capabilities), info])
     return urandom(_RANDOM_DIGITS // 2).hex().encode() + urlsafe_b64encode(declared).rstrip(b"=")
 
 
@@ -32,10 +35,10 @@ def read_session_id(session_id: bytes) -> Handshake:
 @lru_cache(maxsize=256)
 def _declared(text: bytes) -> Handshake:
     try:
-        handshake = Handshake(*msgspec.json.decode(urlsafe_b64decode(text + b"=="), type=tuple[str, Json]))
-        if handshake.version in HANDSHAKE:
+        version, capabilities, info = msgspec.json.decode(urlsafe_b64decode(text + b"=="), type=Handshake)
+        if version in HANDSHAKE:
             return Handshake.agree(
-                {"protocolVersion": handshake.version, "capabilities": handshake.capabilities}
+                {"protocolVersion": version, "capabilities": capabilities, "clientInfo": info}
             )
     except (ValueError, RecursionError):
         pass

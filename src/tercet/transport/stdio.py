@@ -5,13 +5,8 @@ from contextlib import AbstractAsyncContextManager
 
 from tercet.transport.connection import Connection
 from tercet.transport.edge import Edge
-from tercet.transport.pipes import claim_stdio, open_pipes
-from tercet.transport.process import on_stop_signal, run_to_exit
-
-
-def run_stdio(running: AbstractAsyncContextManager[Edge]) -> None:
-    claim_stdio()
-    run_to_exit(serve_stdio(running))
+from tercet.transport.pipes import open_pipes
+from tercet.transport.process import on_stop_signal
 
 
 async def serve_stdio(running: AbstractAsyncContextManager[Edge]) -> None:

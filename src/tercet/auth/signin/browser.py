@@ -18,7 +18,7 @@ from tercet.auth.signin.providers import ProviderTokens, UserRefused
 from tercet.auth.signin.requests import AddressLimit, BadRequest, read_form, read_query
 from tercet.auth.verifier import digest
 from tercet.core.failures import logger
-from tercet.core.request import Caller
+from tercet.core.peers import Caller
 from tercet.protocol.errors import ProtocolError, clip
 from tercet.protocol.wire import Json
 

@@ -21,7 +21,7 @@ from tercet.auth.signin.requests import AddressLimit, BadRequest, read_body, rea
 from tercet.auth.signin.settings import SignIn
 from tercet.auth.signin.sign_ins import SignIns
 from tercet.auth.signin.store import Store
-from tercet.core.request import Caller
+from tercet.core.peers import Caller
 from tercet.core.threads import in_thread
 from tercet.database import DatabaseLocation
 from tercet.protocol.errors import ProtocolError

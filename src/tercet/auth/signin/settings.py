@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tercet.auth.policy import ScopeRules, ScopeTable, UserPattern
 from tercet.auth.signin.providers import provider_named
 from tercet.auth.verifier import OAuthVerifier, refusal_reason
-from tercet.core.request import Caller, scope_set
+from tercet.core.peers import Caller, scope_set
 from tercet.core.threads import as_async
 from tercet.database import locate_database
 from tercet.extras import SettingError

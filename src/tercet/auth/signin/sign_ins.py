@@ -11,7 +11,7 @@ from tercet.auth.signin.settings import SignIn
 from tercet.auth.signin.store import SignInRecord, Store
 from tercet.auth.verifier import digest
 from tercet.core.failures import logger, unavailable
-from tercet.core.request import Caller
+from tercet.core.peers import Caller
 from tercet.protocol.errors import ToolError
 from tercet.protocol.wire import Json
 

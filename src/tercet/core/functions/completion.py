@@ -1,13 +1,13 @@
 """Completion of prompt arguments and template variables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import msgspec
 
-from tercet.core.functions import Environment
+from tercet.core.functions.function import Helper
 from tercet.core.request import Handler, Request
 from tercet.protocol.content import present
 from tercet.protocol.errors import BadArguments
@@ -60,11 +60,13 @@ def has_choices(schema: Json) -> bool:
     return any(map(_choices, schema["properties"].values()))
 
 
-def completer(environment: Environment, schema: Json) -> Handler:
+def completer(schema: Json, helpers: Sequence[Helper] = ()) -> Handler:
+    """Offers what the first of the helpers finds, or else the choices in the schema."""
+
     async def complete(request: Request) -> Json:
         params = read_params(request)
-        for helper in environment.completers:
-            found = await helper(request, params.ref, params.argument, params.context or CompletionContext())
+        for helper in helpers:
+            found = await helper(params.ref, params.argument, params.context or CompletionContext())
             if found is not None:
                 return completed(found)
         typed = params.argument.value.casefold()

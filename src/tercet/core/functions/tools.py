@@ -1,16 +1,16 @@
 """Tools: what the model calls."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from inspect import signature
 from string import Formatter
 from typing import Any, TypedDict
 
-from tercet.core.catalog import Catalog, TaskSupport, Tool
-from tercet.core.functions import Environment, Function
-from tercet.core.request import Request, scope_set
+from tercet.core.entries import TaskSupport, ToolEntry
+from tercet.core.functions.function import Environment, Function, Options
+from tercet.core.request import Request
 from tercet.protocol.content import present
-from tercet.protocol.errors import INVALID_PARAMS, ProtocolError, clip, nearest
+from tercet.protocol.errors import nearest
 from tercet.protocol.wire import Json
 from tercet.schema.output import Output
 
@@ -23,15 +23,10 @@ class ToolAnnotations(TypedDict, total=False):
     openWorldHint: bool
 
 
-class ToolOptions(TypedDict, total=False):
-    title: str | None
-    description: str | None
+class ToolOptions(Options, total=False):
     annotations: Mapping[str, Any] | None
-    icons: list[Json] | None
-    meta: Json | None
     timeout: float | None
     confirm: str | None
-    scopes: Collection[str]
     task: TaskSupport
     input_schema: Json | None
     output_schema: Json | None
@@ -40,7 +35,7 @@ class ToolOptions(TypedDict, total=False):
 
 def tool_from(
     fn: Callable[..., Any], environment: Environment, name: str | None, options: ToolOptions
-) -> Tool:
+) -> ToolEntry:
     function = Function(fn, environment, options.get("input_schema"))
     structured = options.get("structured_output") is not False
     output = Output(function.signature.returns, options.get("output_schema"), structured=structured)
@@ -58,28 +53,21 @@ def tool_from(
         raise ValueError("task= takes True, 'required' or 'manual'")
 
     async def run(request: Request) -> Json:
-        return output.result(await function.start(request, request.params.get("arguments") or {}))
+        result, encoded = output.result_and_json(await function.start(request.params.get("arguments") or {}))
+        # The JSON is of use only if nothing can change the result on its way out.
+        if encoded is not None and request.direct and request.origin.entry is entry:
+            request.origin.encoded_content = result["structuredContent"], encoded
+        return result
 
-    return Tool(
+    entry = ToolEntry(
         definition=definition,
         run=run,
-        scopes=scope_set(options.get("scopes", ())),
-        interactive=function.takes_context,
         timeout=timeout,
         task=task,
         confirm=None if confirm is None else _question(confirm, fn, function),
+        **function.common_fields(options),
     )
-
-
-def find_tool(catalog: Catalog, request: Request) -> Tool:
-    name = request.params["name"]
-    tool = catalog.tools.get(name)
-    if tool is None:
-        known = [shown["name"] for shown in catalog.visible("tools", request)]
-        raise ProtocolError(INVALID_PARAMS, f"Unknown tool {clip(name)!r}.{nearest(name, known)}")
-    if tool.scopes:
-        request.require(tool.scopes)
-    return tool
+    return entry
 
 
 def _checked_annotations(annotations: Mapping[str, Any] | None) -> Json | None:
@@ -101,7 +89,8 @@ def _question(template: str, fn: Callable[..., Any], function: Function) -> Call
     if not isinstance(template, str) or not template.strip():
         raise TypeError("confirm= takes the question to ask, such as 'Delete {name}?'")
     known = {*signature(fn).parameters, *function.signature.schema["properties"]} - {
-        function.signature.injected
+        function.signature.injected,
+        *function.signature.markers,
     }
     for _, field, _, _ in Formatter().parse(template):
         if field is not None and (name := re.split(r"[.\[]", field)[0]) not in known:

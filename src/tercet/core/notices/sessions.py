@@ -6,45 +6,45 @@ Both live in the state, so the worker that holds the client's stream need not be
 import asyncio
 from contextlib import suppress
 from os import urandom
-from typing import TYPE_CHECKING
 
+from tercet.core.bus import Bus
+from tercet.core.limits import Limits
+from tercet.core.notices.listener import Listener
+from tercet.core.notices.subscriptions import KINDS, Subscriptions
 from tercet.core.request import Request
-from tercet.core.subscriptions import KINDS, Listener
+from tercet.core.storage import Storage
 from tercet.core.timers import spawn
 from tercet.protocol.errors import BadArguments
 from tercet.protocol.wire import LOG_LEVEL, LOG_LEVELS, PROTOCOL_VERSION, Json
 from tercet.state.base import StateUnavailable
 
-if TYPE_CHECKING:
-    from tercet.core.runtime import Runtime
-
 
 class Sessions:
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime = runtime
-        self._state = runtime.state
-        self._subscriptions = runtime.subscriptions
-        self._seconds = runtime.limits.session_seconds
+    def __init__(self, bus: Bus, storage: Storage, limits: Limits, subscriptions: Subscriptions) -> None:
+        self._bus, self._storage, self._subscriptions = bus, storage, subscriptions
+        self._seconds, self._most_uris = limits.session_seconds, limits.subscriptions
         self._streams: dict[str, tuple[str, Listener]] = {}
-        runtime.bus.on("subscribed", self._on_subscribed)
-        runtime.bus.on("stream_opened", self._on_stream_opened)
-        runtime.bus.on_gap.append(lambda: spawn(self._renew()))
+        bus.on("subscribed", self._on_subscribed)
+        bus.on("stream_opened", self._on_stream_opened)
+        bus.on_gap.append(lambda: spawn(self._renew()))
 
     async def subscribe(self, request: Request) -> Json:
+        if request.nested:  # For a stream that names its URIs itself. They only had to pass the guards.
+            return {}
         session, uri = _session(request), request.params["uri"]
         self._subscriptions.check(request, [uri], 1)
-        count = await self._state.add(f"uris:{session}", {uri}, self._seconds)
-        if count > self._runtime.limits.subscriptions:
-            await self._state.discard(f"uris:{session}", uri)
+        count = await self._storage.add(request.peer.sender, f"uris:{session}", {uri}, self._seconds)
+        if count > self._most_uris:
+            await self._storage.discard(f"uris:{session}", uri)
             self._subscriptions.check(request, [], count)
-        await self._runtime.bus.broadcast("subscribed", session, uri, True)
+        await self._bus.broadcast("subscribed", session, uri, True)
         await self._subscriptions.following.settled()
         return {}
 
     async def unsubscribe(self, request: Request) -> Json:
         session, uri = _session(request), request.params["uri"]
-        await self._state.discard(f"uris:{session}", uri)
-        await self._runtime.bus.broadcast("subscribed", session, uri, False)
+        await self._storage.discard(f"uris:{session}", uri)
+        await self._bus.broadcast("subscribed", session, uri, False)
         return {}
 
     async def stream(self, request: Request) -> None:
@@ -54,10 +54,10 @@ class Sessions:
             self._on_stream_opened(session, id)
             self._streams[session] = id, listener
             try:
-                await self._runtime.bus.broadcast("stream_opened", session, id)
+                await self._bus.broadcast("stream_opened", session, id)
                 # Whatever changed while no stream was open is unknown, so the client should read again.
-                for uri in await self._state.members(f"uris:{session}"):
-                    listener.updated(self._subscriptions.add(listener, uri))
+                for uri in await self._storage.members(f"uris:{session}"):
+                    self._subscriptions.tell(listener, self._subscriptions.add(listener, uri), uri)
                 await request.peer.open_stream()
                 await listener.deliver({})
             finally:
@@ -67,7 +67,9 @@ class Sessions:
     async def set_log_level(self, request: Request) -> Json:
         if request.params["level"] not in LOG_LEVELS:
             raise BadArguments(f"params.level must be one of {', '.join(LOG_LEVELS)}.")
-        await self._state.put(f"level:{_session(request)}", request.params["level"].encode(), self._seconds)
+        await self._storage.put(
+            request.peer.sender, f"level:{_session(request)}", request.params["level"].encode(), self._seconds
+        )
         return {}
 
     async def log_level(self, request: Request) -> str | None:
@@ -75,7 +77,7 @@ class Sessions:
         if request.peer.session is None or PROTOCOL_VERSION in request.meta:
             return request.meta.get(LOG_LEVEL)
         with suppress(StateUnavailable):
-            return (await self._state.get(f"level:{request.peer.session}") or b"debug").decode()
+            return (await self._storage.get(f"level:{request.peer.session}") or b"debug").decode()
         return None
 
     async def keep_renewing(self) -> None:
@@ -87,15 +89,16 @@ class Sessions:
     async def _renew(self) -> None:
         """A session with an open stream does not expire, and gets back what either side has lost."""
         for session, (id, listener) in list(self._streams.items()):
-            stored = await self._state.members(f"uris:{session}")
+            sender = listener.request.peer.sender
+            stored = await self._storage.members(f"uris:{session}")
             if self._streams.get(session) != (id, listener):
                 continue
             for uri in stored - set(listener.uris.values()):
-                listener.updated(self._subscriptions.add(listener, uri))
+                self._subscriptions.tell(listener, self._subscriptions.add(listener, uri), uri)
             if listener.uris:
-                await self._state.add(f"uris:{session}", set(listener.uris.values()), self._seconds)
-            if level := await self._state.get(f"level:{session}"):
-                await self._state.put(f"level:{session}", level, self._seconds)
+                await self._storage.add(sender, f"uris:{session}", set(listener.uris.values()), self._seconds)
+            if level := await self._storage.get(f"level:{session}"):
+                await self._storage.put(sender, f"level:{session}", level, self._seconds)
 
     def _on_subscribed(self, session: str, uri: str, subscribed: bool) -> None:
         if session in self._streams:

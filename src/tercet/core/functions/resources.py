@@ -1,50 +1,53 @@
 """Resources: what the application attaches."""
 
 import re
-from collections.abc import Callable, Collection
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from tercet.core.catalog import Catalog, Resource
-from tercet.core.completion import completer, has_choices
-from tercet.core.functions import Environment, Function
-from tercet.core.paging import lister_from
-from tercet.core.request import Request, scope_set
+from tercet.core.entries import ResourceEntry
+from tercet.core.functions.completion import completer, has_choices
+from tercet.core.functions.function import Environment, Function, Helper, Options
+from tercet.core.request import Handler, Request
 from tercet.protocol.content import (
     BINARY,
     Bytes,
     EmbeddedResource,
     Media,
     ResourceContent,
+    ResourceLink,
     present,
     resource_contents,
 )
 from tercet.protocol.errors import BadArguments, NotFound, clip
 from tercet.protocol.templates import UriTemplate
-from tercet.protocol.wire import Json, as_json
+from tercet.protocol.wire import Json, as_json, as_text
 from tercet.schema.output import to_json
 
 _JSON = "application/json"
 _ESCAPES_ITS_FOLDER = re.compile(r"\0|^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:$|[/\\])")
 
 
-class ResourceOptions(TypedDict, total=False):
+class Page(NamedTuple):
+    """What a lister returns. It is called again with `next_cursor`, as text, until that is None."""
+
+    resources: Iterable[ResourceLink | str | Json]
+    next_cursor: str | int | None = None
+
+
+class ResourceOptions(Options, total=False):
     name: str | None
-    title: str | None
-    description: str | None
     mime_type: str | None
     annotations: Json | None
-    icons: list[Json] | None
-    meta: Json | None
     ttl: float
     public: bool
     mirror: bool
-    scopes: Collection[str]
     lister: Callable[..., Any] | None
 
 
 def resource_from(
     fn: Callable[..., Any], environment: Environment, uri: str, options: ResourceOptions
-) -> Resource:
+) -> ResourceEntry:
     function, template = Function(fn, environment), UriTemplate(uri)
     _check(template, function.signature.schema, options)
     mime_type = options.get("mime_type")
@@ -59,35 +62,48 @@ def resource_from(
         for name, text in request.variables.items():
             if _ESCAPES_ITS_FOLDER.search(text):
                 raise BadArguments(f"{name} may not hold '..', an absolute path or NUL.")
-        value = await function.start(request, dict(request.variables))
+        value = await function.start(dict(request.variables))
         return {
             "contents": _contents(request.params["uri"], value, mime_type),
             "ttlMs": ttl_ms,
             "cacheScope": scope,
         }
 
-    return Resource(
+    def canonical(variables: Mapping[str, str]) -> Mapping[str, str]:
+        with suppress(BadArguments, TypeError):
+            values = function.signature.bind(dict(variables))
+            return {name: as_text(as_json(values.get(name, text))) for name, text in variables.items()}
+        return variables
+
+    return ResourceEntry(
         definition=address | function.definition(options.get("name"), options) | details,
         run=run,
-        scopes=scope_set(options.get("scopes", ())),
-        interactive=function.takes_context,
         template=template if template.variables else None,
+        canonical=canonical,
         mirror=options.get("mirror", False),
-        lister=lister_from(environment.helper(lister, "cursor"), mime_type) if lister else None,
-        complete=completer(environment, function.signature.schema),
+        lister=_lister(environment.helper(lister, "cursor"), mime_type) if lister else None,
+        complete=completer(function.signature.schema, environment.completers),
         has_choices=has_choices(function.signature.schema),
+        **function.common_fields(options),
     )
 
 
-def find_resource(catalog: Catalog, request: Request) -> Resource:
-    uri = request.params["uri"]
-    found = catalog.find_resource(uri)
-    if found is None:
-        raise NotFound(f"Resource not found: {clip(uri)}")
-    resource, request.variables = found
-    if resource.scopes:
-        request.require(resource.scopes)
-    return resource
+def _lister(lister: Helper, mime_type: str | None) -> Handler:
+    defaults = present(mimeType=mime_type)
+
+    async def run(request: Request) -> Json:
+        returned = await lister(request.params.get("cursor"))
+        items, cursor = returned if isinstance(returned, tuple) else (returned, None)
+        resources = [defaults | _listed(item) for item in items]
+        return present(resources=resources, nextCursor=None if cursor is None else str(cursor))
+
+    return run
+
+
+def _listed(item: ResourceLink | str | Json) -> Json:
+    if isinstance(item, dict):
+        return {"name": item["uri"], **item}
+    return (ResourceLink(item) if isinstance(item, str) else item).to_listing()
 
 
 def _contents(uri: str, value: Any, mime_type: str | None) -> list[Json]:

@@ -8,27 +8,30 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from time import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
-from tercet.core.bus import WorkerGone, worker_of
-from tercet.core.call import Call
-from tercet.core.failures import explain
-from tercet.core.questions import require_tasks
+from tercet.core.bus import Bus, WorkerGone, worker_of
+from tercet.core.calls.call import Call
+from tercet.core.calls.questions import require_tasks
+from tercet.core.calls.relay import Relay
+from tercet.core.calls.rounds import answers_of
+from tercet.core.entries import Entry
+from tercet.core.failures import MAY_HAVE_HAPPENED, explain
+from tercet.core.limits import Limits
 from tercet.core.request import Request
+from tercet.core.shares import Shares
+from tercet.core.storage import Storage
 from tercet.core.timers import spawn
 from tercet.protocol.content import present
-from tercet.protocol.errors import INTERNAL_ERROR, INVALID_PARAMS, ProtocolError, TooBusy
-from tercet.protocol.wire import Json, encode
+from tercet.protocol.errors import INTERNAL_ERROR, INVALID_PARAMS, ProtocolError
+from tercet.protocol.wire import Json, as_json, encode
 from tercet.state.base import StateUnavailable
-
-if TYPE_CHECKING:
-    from tercet.core.runtime import Runtime
 
 _POLL_MS = 500
 _RENEW_SECONDS = 5  # Saving again also brings a record back after Redis has lost it.
-_ORPHANED = "The worker that ran this task stopped before it ended."
+_ORPHANED = f"The worker that ran this task stopped before it ended. {MAY_HAVE_HAPPENED}"
 
 
 class _Cancelled(Exception):
@@ -38,33 +41,48 @@ class _Cancelled(Exception):
 @dataclass
 class _Task:
     id: str
-    call: Call
+    key: str
+    entry: Entry
+    sender: str | None
+    call: Call = field(init=False)
     created: float = field(default_factory=time)
     updated: float = field(default_factory=time)
     state: Json = field(default_factory=lambda: {"status": "working"})
 
 
 class Tasks:
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime = runtime
-        self._limits = runtime.limits
+    def __init__(self, bus: Bus, relay: Relay, storage: Storage, limits: Limits) -> None:
+        self._bus, self._relay, self._storage = bus, relay, storage
+        self._seconds = limits.task_seconds
+        self._shares = Shares(limits.calls, limits.share, "running tasks")
         self.live: dict[str, _Task] = {}
-        self._gap: asyncio.Future[Any] = runtime.loop.create_future()
-        runtime.bus.on_gap.append(self._on_gap)
+        self._gap: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        bus.on_gap.append(self._on_gap)
 
-    async def adopt(self, call: Call) -> Json:
-        if len(self.live) >= self._limits.calls:
-            raise TooBusy(f"The server is running {self._limits.calls} tasks, which is its limit.")
-        task = _Task(self._runtime.bus.new_id(), call)
-        key, seed = _key(call.request, task.id), self._describe(task)
-        self.live[key] = task
+    def check_room(self, request: Request) -> None:
+        self._shares.check(request.peer.sender)
+
+    async def record(self, entry: Entry, request: Request) -> _Task:
+        """The first step, which can fail. `follow` cannot."""
+        id = self._bus.new_id()
+        task = _Task(id, _key(request, id), entry, request.peer.sender)
+        self._shares.take(task.sender)
         try:
-            await self._save(key, seed, self._runtime.bus.worker)
+            await self._save(task, self._bus.worker)
         except BaseException:
-            del self.live[key]
+            self._shares.release(task.sender)
             raise
-        spawn(self._keep(key, task))
-        return {**seed, "resultType": "task"}
+        return task
+
+    def follow(self, task: _Task, call: Call) -> None:
+        task.call, self.live[task.key] = call, task
+        call.become_task({**self._describe(task), "resultType": "task"})
+        spawn(self._keep(task))
+
+    async def tool_of(self, request: Request) -> str | None:
+        """The name of the tool whose task a request is about."""
+        key = _key(request, request.params["taskId"])
+        return self.live[key].entry.name if key in self.live else (await self._load(key) or {}).get("tool")
 
     async def handle(self, request: Request) -> Json:
         require_tasks(request)
@@ -74,9 +92,9 @@ class Tasks:
         record = await self._load(key)
         # A task runs on where the state has lost its record.
         worker = record["worker"] if record else worker_of(request.params["taskId"])
-        if worker is not None and worker != self._runtime.bus.worker:
+        if worker is not None and worker != self._bus.worker:
             try:
-                return await self._runtime.relay.forward(worker, request)
+                return await self._relay.forward(worker, request)
             except WorkerGone:
                 record = await self._load(key)  # It may have finished as it stopped.
         if record is None:
@@ -86,46 +104,49 @@ class Tasks:
             error = {"code": INTERNAL_ERROR, "message": _ORPHANED}
             record["task"].pop("inputRequests", None)
             record["task"] |= {**_failed(error), "lastUpdatedAt": _timestamp(time())}
-            await self._save(key, record["task"], None, record["scopes"])
+            await self._storage.put(
+                request.peer.sender, key, encode(record | {"worker": None}), self._seconds
+            )
         return dict(record["task"]) if request.method == "tasks/get" else {}
 
     def _handle_live(self, task: _Task, request: Request) -> Json:
-        request.require(task.call.scopes)
+        request.require(task.entry.scopes)
         if request.method == "tasks/get":
             self._refresh(task)
-            return self._describe(task)
+            return dict(as_json(self._describe(task)))  # Middleware may change what it is given.
         if request.method == "tasks/cancel":
             task.call.stop(_Cancelled())
         else:
             task.call.request = request
-            task.call.answer(self._runtime.rounds.answers(request))
+            task.call.answer(answers_of(request))
         return {}
 
-    async def _keep(self, key: str, task: _Task) -> None:
+    async def _keep(self, task: _Task) -> None:
         call, saved = task.call, False
         while not saved:
-            ended, gap = call.outcome.done(), self._gap
+            if not call.outcome.done():
+                await asyncio.wait(
+                    [call.outcome, self._gap], timeout=_RENEW_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                )
+            ended = call.outcome.done()
             self._refresh(task)
-            if call.questions and time() - task.updated > self._limits.task_seconds:
+            if call.questions and time() - task.updated > self._seconds:
                 call.stop(ProtocolError(INTERNAL_ERROR, "The task's question was not answered in time."))
             with suppress(StateUnavailable):
-                if (record := await self._load(key)) and record["worker"] is None:
+                if (record := await self._load(task.key)) and record["worker"] is None:
                     # This worker was cut off, and another has reported the task as failed. That is final.
                     call.stop(ProtocolError(INTERNAL_ERROR, _ORPHANED))
                     break
-                await self._save(key, self._describe(task), None if ended else self._runtime.bus.worker)
+                await self._save(task, None if ended else self._bus.worker)
                 saved = ended
-            if not ended:
-                await asyncio.wait(
-                    [call.outcome, gap], timeout=_RENEW_SECONDS, return_when=asyncio.FIRST_COMPLETED
-                )
-            elif not saved:
+            if ended and not saved:
                 await asyncio.sleep(1)
-        del self.live[key]
+        del self.live[task.key]
+        self._shares.release(task.sender)
 
     def _on_gap(self) -> None:
         self._gap.set_result(None)
-        self._gap = self._runtime.loop.create_future()
+        self._gap = self._gap.get_loop().create_future()
 
     def _refresh(self, task: _Task) -> None:
         if task.state["status"] in ("working", "input_required") and (state := _state(task)) != task.state:
@@ -141,18 +162,18 @@ class Tasks:
             "taskId": task.id,
             "createdAt": _timestamp(task.created),
             "lastUpdatedAt": _timestamp(task.updated),
-            "ttlMs": int((time() - task.created + self._limits.task_seconds) * 1000),
+            "ttlMs": int((time() - task.created + self._seconds) * 1000),
             "pollIntervalMs": _POLL_MS,
             **task.state,
         }
 
-    async def _save(self, key: str, task: Json, worker: str | None, scopes: list[str] | None = None) -> None:
-        scopes = sorted(self.live[key].call.scopes) if scopes is None else scopes
-        record = encode({"task": task, "worker": worker, "scopes": scopes})
-        await self._runtime.state.put(key, record, self._limits.task_seconds)
+    async def _save(self, task: _Task, worker: str | None) -> None:
+        about = {"tool": task.entry.name, "scopes": sorted(task.entry.scopes)}
+        record = encode({"task": self._describe(task), "worker": worker, **about})
+        await self._storage.put(task.sender, task.key, record, self._seconds)
 
     async def _load(self, key: str) -> Json | None:
-        saved = await self._runtime.state.get(key)
+        saved = await self._storage.get(key)
         return None if saved is None else dict(msgspec.json.decode(saved))
 
 

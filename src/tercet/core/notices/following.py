@@ -1,32 +1,14 @@
-"""Resources that live in another server, which has to be asked about them and told who follows them."""
+"""Following resources that live in another server."""
 
 import asyncio
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Protocol
 
+from tercet.core.entries import Source
 from tercet.core.threads import settle
 from tercet.core.timers import spawn
 
 _PATIENCE = 2  # Seconds for which a subscriber waits until a source has agreed.
-
-
-class Source(Protocol):
-    @property
-    def known(self) -> bool:
-        """Whether it has said what it offers. Until then, it may turn out to offer anything."""
-
-    async def started(self) -> None:
-        """Wait, but not for long, until it is known."""
-
-    async def refresh(self) -> None:
-        """Bring its entries up to date, if that is quick."""
-
-    def claim(self, uri: str) -> int:
-        """How likely it is to have a URI that nobody lists. The highest claim is asked."""
-
-    async def follow(self, uri: str, ready: Callable[[], None], changed: Callable[[], None]) -> None:
-        """Report changes until cancelled. Call `ready` once none can be missed, or none will come."""
 
 
 class Following:

@@ -2,7 +2,9 @@
 
 from collections.abc import Coroutine, Generator
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeVar
+
+import msgspec
 
 from tercet.core.request import Request
 from tercet.protocol.errors import MissingCapability
@@ -58,6 +60,24 @@ def is_yes(answer: Json) -> bool:
     return answer.get("action") == "accept" and isinstance(content, dict) and content.get("confirm") is True
 
 
+class Root(msgspec.Struct):
+    uri: str
+    name: str | None = None
+
+
+class Sample(msgspec.Struct):
+    """A reply from the client's model."""
+
+    content: Json | list[Json]
+    model: str = ""
+    stop_reason: str | None = msgspec.field(name="stopReason", default=None)
+
+    @property
+    def text(self) -> str:
+        blocks = self.content if isinstance(self.content, list) else [self.content]
+        return "".join(block.get("text", "") for block in blocks)
+
+
 @dataclass(frozen=True)
 class Answer(Generic[T]):
     """`data` is None unless the user accepted a form."""
@@ -67,6 +87,17 @@ class Answer(Generic[T]):
 
     def __bool__(self) -> NoReturn:
         raise TypeError("An answer is neither true nor false. Test `answer.action == 'accept'`.")
+
+
+if TYPE_CHECKING:  # With these, testing `action` tells a type checker whether there is `data`.
+
+    class Accepted(Answer[T]):
+        action: Literal["accept"]
+        data: T
+
+    class NotAccepted(Answer[T]):
+        action: Literal["decline", "cancel"]
+        data: None
 
 
 class Unanswered(Coroutine[Any, Any, T]):

@@ -1,63 +1,64 @@
-"""A running call: a handler in a task of its own, so that it can outlive the request that started it."""
+"""A running call, which can outlive the request that started it."""
 
 import asyncio
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
 
+from tercet.core.entries import Entry
 from tercet.core.failures import timed_out
-from tercet.core.request import Handler, Request
+from tercet.core.request import Request
 from tercet.core.threads import settle
 from tercet.protocol.wire import Json
 
-if TYPE_CHECKING:
-    from tercet.core.runtime import Runtime
 
-
-class Question(NamedTuple):
+class OpenQuestion(NamedTuple):
     request: Json
     answer: asyncio.Future[Json]
 
 
 class Call:
-    def __init__(
-        self, runtime: "Runtime", run: Handler, request: Request, seconds: float, answers: Json
-    ) -> None:
-        self.runtime = runtime
+    task: asyncio.Task[Any]  # The one that runs the handler.
+
+    def __init__(self, entry: Entry, request: Request, seconds: float, answers: Json) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.entry = entry
         self.first_request = request
         self.request = request  # The latest round's.
-        self.scopes: frozenset[str] = frozenset()
         self.attended = True  # Whether that request is still open.
         self.cancelled = False
-        self.may_be_task = False
-        self.is_task = False
+        self.as_task: Json | None = None  # The result that announces it, once it is an MCP task.
         self.status: str | None = None
-        self.questions: dict[str, Question] = {}
-        self.outcome: asyncio.Future[Json | BaseException] = runtime.loop.create_future()
-        self._changed = runtime.loop.create_future()
+        self.dependencies: dict[object, Any] = {}
+        self.questions: dict[str, OpenQuestion] = {}
+        self.outcome: asyncio.Future[Json | BaseException] = self._loop.create_future()
+        self._changed: asyncio.Future[None] | None = None
         self._early_answers = answers
         self._keys: set[str] = set()
         self._seconds = self._seconds_left = seconds
         self._timer: asyncio.TimerHandle | None = None
         self._started = 0.0
-        own = request.replace(request.params)
-        own.call = self
-        self._task = runtime.loop.create_task(self._run(run, own))
         self._update_clock()
 
-    async def _run(self, run: Handler, request: Request) -> None:
+    async def run(self, handler: Callable[[], Awaitable[Json]]) -> None:
         try:
-            self._end(await run(request))
-        except asyncio.CancelledError as error:
-            # Unless the call was stopped, the handler let out something else's cancellation.
-            self._end(RuntimeError("The handler raised CancelledError.").with_traceback(error.__traceback__))
+            self.end(await handler())
         except BaseException as error:
-            self._end(error)
+            self.end(error)
 
     def stop(self, reason: BaseException) -> None:
         """End the call now, however long the handler takes to unwind."""
         if not self.outcome.done():
             self.cancelled = True
-            self._end(reason)
-            self._task.cancel()
+            self.end(reason)
+            self.task.cancel()
+
+    def end(self, outcome: Json | BaseException) -> None:
+        if isinstance(outcome, asyncio.CancelledError):  # Unless it was stopped, it let out something else's.
+            outcome = RuntimeError("The handler raised CancelledError.").with_traceback(outcome.__traceback__)
+        settle(self.outcome, outcome)
+        for question in self.questions.values():
+            question.answer.cancel()
+        self._touch()
 
     def result(self) -> Json:
         outcome = self.outcome.result()
@@ -72,8 +73,8 @@ class Call:
             self._keys.add(key)
             return dict(self._early_answers[key])
         key = self._unused(key)
-        answer = self.runtime.loop.create_future()
-        self.questions[key] = Question({"method": method, "params": params}, answer)
+        answer = self._loop.create_future()
+        self.questions[key] = OpenQuestion({"method": method, "params": params}, answer)
         self._touch()
         try:
             return dict(await answer)
@@ -89,36 +90,33 @@ class Call:
     def open_questions(self) -> Json:
         return {key: question.request for key, question in self.questions.items()}
 
-    def become_task(self) -> None:
-        self.is_task = True
+    def become_task(self, announcement: Json) -> None:
+        self.as_task = announcement
         self._touch()
 
     async def change(self) -> None:
         """Wait until the call ends, asks, is answered or becomes a task."""
-        self._changed = self.runtime.loop.create_future()
+        self._changed = self._loop.create_future()
         await self._changed
-
-    def _end(self, outcome: Json | BaseException) -> None:
-        settle(self.outcome, outcome)
-        for question in self.questions.values():
-            question.answer.cancel()
-        self._touch()
 
     def _touch(self) -> None:
         self._update_clock()
-        settle(self._changed, None)
+        if self._changed:
+            settle(self._changed, None)
 
     def _update_clock(self) -> None:
-        """The time-out counts neither waits for a person nor time as a task."""
-        loop = self.runtime.loop
-        ticking = not (self.questions or self.is_task or self.outcome.done())
+        """The time-out counts no wait for a person. A task has none, unless its tool sets one."""
+        unbounded = self.as_task is not None and self.entry.timeout is None
+        ticking = not (self.questions or unbounded or self.outcome.done())
         if ticking and self._timer is None:
-            self._started = loop.time()
-            self._timer = loop.call_later(self._seconds_left, lambda: self.stop(timed_out(self._seconds)))
+            self._started = self._loop.time()
+            self._timer = self._loop.call_later(
+                self._seconds_left, lambda: self.stop(timed_out(self._seconds))
+            )
         elif not ticking and self._timer is not None:
             self._timer.cancel()
             self._timer = None
-            self._seconds_left -= loop.time() - self._started
+            self._seconds_left -= self._loop.time() - self._started
 
     def _unused(self, wanted: str | None) -> str:
         key, count = wanted, len(self._keys)

@@ -2,51 +2,55 @@
 
 from base64 import b64decode
 from collections.abc import Coroutine, Mapping, Sequence
-from typing import Any, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, cast, overload
 
 import msgspec
 from pydantic_core import to_jsonable_python
+from typing_extensions import TypeVar
 
-from tercet.core.questions import (
+from tercet.core.calls.call import Call
+from tercet.core.calls.questions import (
     ELICIT,
     LIST_ROOTS,
     SAMPLE,
     Answer,
+    Root,
+    Sample,
     Unanswered,
-    can_follow_tasks,
     cannot_ask,
     confirmation,
     is_yes,
     lacking,
 )
-from tercet.core.request import Caller, Request
+from tercet.core.calls.runner import Runner, running
+from tercet.core.entries import Entry
+from tercet.core.failures import MAY_HAVE_HAPPENED
+from tercet.core.peers import Caller, ClientInfo
+from tercet.core.request import Request
 from tercet.core.threads import Blocking, on_loop
 from tercet.protocol.content import EmbeddedResource, Message, present
 from tercet.protocol.errors import INVALID_PARAMS, BadArguments, ProtocolError, ToolError, clip
+from tercet.protocol.methods import ANSWERED_METHODS
 from tercet.protocol.wire import LOG_LEVELS, Json
+from tercet.state.base import StateUnavailable
+
+if TYPE_CHECKING:
+    from tercet.core.calls.blocking import BlockingContext
+    from tercet.core.calls.questions import Accepted, NotAccepted
 
 T = TypeVar("T")
-Lifespan = TypeVar("Lifespan")
-
-_MAY_ASK = ("tools/call", "resources/read", "prompts/get")
+Lifespan = TypeVar("Lifespan", default=Any)
 
 
-class Root(msgspec.Struct):
-    uri: str
-    name: str | None = None
-
-
-class Sample(msgspec.Struct):
-    """A reply from the client's model."""
-
-    content: Json | list[Json]
-    model: str = ""
-    stop_reason: str | None = msgspec.field(name="stopReason", default=None)
-
-    @property
-    def text(self) -> str:
-        blocks = self.content if isinstance(self.content, list) else [self.content]
-        return "".join(block.get("text", "") for block in blocks)
+def get_context() -> "Context":
+    """The running call's context, from any depth in its handler, and in the thread of a `def`."""
+    try:
+        return Context(*running.get())
+    except LookupError:
+        raise RuntimeError(
+            "get_context() works only during a call. "
+            "Start a thread of your own with asyncio.to_thread, which takes the call along."
+        ) from None
 
 
 class Context(Generic[Lifespan]):
@@ -54,34 +58,58 @@ class Context(Generic[Lifespan]):
 
     _alias = "ctx"
 
-    def __init__(self, request: Request, lifespan: Lifespan) -> None:
-        assert request.call is not None
-        self._request = request
-        self._call = request.call
-        self._loop = request.call.runtime.loop
-        self.lifespan = lifespan
+    def __init__(self, runner: Runner, entry: Entry, request: Request) -> None:
+        self._runner, self._entry, self._request = runner, entry, request
+        self._loop = runner.loop
 
     @property
-    def blocking(self) -> Blocking:
-        return Blocking(self)
+    def _call(self) -> Call | None:
+        """None while the handler runs in its request's own task."""
+        return cast(Call | None, self._request.call or self._request.origin.call)
 
     @property
-    def caller(self) -> Caller | None:
-        """Who is calling; None without auth."""
-        return self._call.request.caller
+    def _latest(self) -> Request:
+        return call.request if (call := self._call) else self._request
+
+    @property
+    def _attended(self) -> bool:
+        return call.attended if (call := self._call) else self._request.origin.in_place is not None
+
+    @property
+    def blocking(self) -> "BlockingContext":
+        return cast("BlockingContext", Blocking(self))
+
+    @property
+    def lifespan(self) -> Lifespan:
+        return cast(Lifespan, self._entry.lifespan())
+
+    @property
+    def caller(self) -> Caller | Any:
+        """Who is calling; None without auth. A server that has auth need not test for that."""
+        return self._latest.caller
+
+    @property
+    def client_info(self) -> ClientInfo | Any:
+        """The client's `name` and `version`; None if it gave neither."""
+        return self._request.client_info
 
     @property
     def client_capabilities(self) -> Json:
-        return self._call.request.capabilities
+        return self._latest.capabilities
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """For this call alone. It is the middleware's `request.state`."""
+        return self._request.state
 
     @property
     def headers(self) -> Mapping[str, str]:
         """The HTTP headers of the request that began the call, with names in lower case."""
-        return self._request.peer.headers
+        return self._request.headers
 
     @property
     def meta(self) -> Json:
-        return self._call.request.meta
+        return self._latest.meta
 
     @property
     def request_id(self) -> str:
@@ -91,20 +119,19 @@ class Context(Generic[Lifespan]):
     @property
     def cancelled(self) -> bool:
         """A thread cannot be interrupted, so a long `def` should look here now and then."""
-        return self._call.cancelled
+        return call.cancelled if (call := self._call) else self._request.origin.cancelled
 
     @on_loop
     async def report_progress(
         self, progress: float, total: float | None = None, message: str | None = None
     ) -> None:
-        call = self._call
-        if call.is_task:
+        if (call := self._call) and call.as_task:
             call.status = message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")
-        elif call.attended and (token := call.request.meta.get("progressToken")) is not None:
+        elif self._attended and (token := self.meta.get("progressToken")) is not None:
             params = present(
                 progressToken=token, progress=_number(progress), total=_number(total), message=message
             )
-            await call.request.notify("notifications/progress", params)
+            await self._latest.notify("notifications/progress", params)
 
     @on_loop
     async def read_resource(self, uri: str) -> list[EmbeddedResource]:
@@ -116,8 +143,23 @@ class Context(Generic[Lifespan]):
                 blob=b64decode(contents["blob"]) if "blob" in contents else None,
                 mime_type=contents.get("mimeType"),
             )
-            for contents in await read(self._request, uri)
+            for contents in await self._read(str(uri))
         ]
+
+    async def _read(self, uri: str) -> list[Json]:
+        """The guards apply as to a client's read, with the rights of the call's latest token."""
+        nested = self._request.nest("resources/read", {"uri": uri})
+        nested.headers, nested.peer = self.headers, self._latest.peer
+        try:
+            return list((await self._request.serve(nested))["contents"])
+        except (ProtocolError, StateUnavailable) as error:
+            invites_retry = getattr(error, "status", 503) in (401, 403, 429, 503)
+            if invites_retry and "tools/call" in (self._request.method, self._request.origin.method):
+                cause = error.message if isinstance(error, ProtocolError) else "The state cannot be reached."
+                raise ToolError(
+                    f"The tool had begun when it could not read {clip(uri)} ({cause}) {MAY_HAVE_HAPPENED}"
+                ) from None
+            raise
 
     @on_loop
     async def embed(self, uri: str) -> EmbeddedResource:
@@ -130,21 +172,20 @@ class Context(Generic[Lifespan]):
     @on_loop
     async def start_task(self) -> None:
         """In a `task="manual"` tool, go on as a task, if the client can follow one."""
-        if not self._call.may_be_task:
+        if (call := self._call) is None or not getattr(call.entry, "task", False):
             raise RuntimeError("start_task() needs a tool that is declared with task='manual'.")
-        if can_follow_tasks(self._call.request):
-            self._call.become_task()
+        await self._runner.start_task(call)
 
     @overload
     def elicit(
         self, /, message: str, schema: type[T], *, key: str | None = None
-    ) -> Unanswered[Answer[T]]: ...
+    ) -> "Unanswered[Accepted[T] | NotAccepted[T]]": ...
     @overload
     def elicit(
         self, /, message: str, schema: Json, *, key: str | None = None
-    ) -> Unanswered[Answer[Json]]: ...
+    ) -> "Unanswered[Accepted[Json] | NotAccepted[Json]]": ...
     @on_loop
-    def elicit(self, message: str, schema: Any, *, key: str | None = None) -> Unanswered[Answer[Any]]:
+    def elicit(self, message: str, schema: Any, *, key: str | None = None) -> Unanswered[Any]:
         """Ask the user to fill in a form, given as a model or a JSON Schema."""
         from tercet.schema.forms import form_of
 
@@ -185,11 +226,11 @@ class Context(Generic[Lifespan]):
     @on_loop
     async def ask(self, method: str, params: Json, *, key: str | None = None) -> Json:
         """Put a raw request to the client, and get its raw answer."""
-        if self._call.first_request.method not in _MAY_ASK:
+        if self._request.origin.method not in ANSWERED_METHODS:
             raise RuntimeError("Only tools, resources and prompts can ask questions.")
-        if needed := lacking(self._call.request, method, params):
+        if needed := lacking(self._latest, method, params):
             raise cannot_ask(needed)
-        answer = await self._call.ask(method, params, key)
+        answer = await self._runner.call_for(self._request).ask(method, params, key)
         if isinstance(error := answer.get("error"), dict):
             raise ToolError(f"The client could not answer: {clip(str(error.get('message')))}")
         return answer
@@ -219,13 +260,12 @@ class Context(Generic[Lifespan]):
 
     @on_loop
     async def log(self, level: str, data: Any, *, logger_name: str | None = None) -> None:
-        call = self._call
         if level not in LOG_LEVELS:
             raise ValueError(f"{level!r} is no log level. Use one of {', '.join(LOG_LEVELS)}.")
-        wanted = await call.runtime.sessions.log_level(call.request)
-        if call.attended and wanted and LOG_LEVELS.index(level) >= LOG_LEVELS.index(wanted):
+        wanted = await self._runner.log_level(self._latest)
+        if self._attended and wanted and LOG_LEVELS.index(level) >= LOG_LEVELS.index(wanted):
             entry = {"data": to_jsonable_python(data, fallback=str, bytes_mode="base64")}
-            await call.request.notify(
+            await self._latest.notify(
                 "notifications/message", present(level=level, logger=logger_name) | entry
             )
 
@@ -244,15 +284,6 @@ class Context(Generic[Lifespan]):
     @on_loop
     def error(self, data: Any, *, logger_name: str | None = None) -> Coroutine[Any, Any, None]:
         return self.log("error", data, logger_name=logger_name)
-
-
-async def read(request: Request, uri: str) -> list[Json]:
-    """Read a resource from within a call. Middleware and scopes apply as to a client's read."""
-    call = request.call
-    assert call is not None
-    nested = call.request.replace({"uri": str(uri)}, "resources/read")
-    nested.call = call
-    return list((await call.runtime.handle(nested))["contents"])
 
 
 def _number(value: float | None) -> float | None:

@@ -6,8 +6,9 @@ from os import urandom
 from typing import Any
 
 from tercet.core.bus import Bus, WorkerGone
-from tercet.core.failures import explain, unavailable
-from tercet.core.request import Caller, Handler, Peer, Request
+from tercet.core.failures import explain, interrupted
+from tercet.core.peers import Caller, Peer
+from tercet.core.request import Handler, Request, Serving
 from tercet.core.timers import spawn
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.wire import Json
@@ -16,13 +17,14 @@ from tercet.state.base import StateUnavailable
 _PING_SECONDS = 1
 _MOST_UNANSWERED_PINGS = 15
 _MOST_UNREAD_MESSAGES = 1000
-_LOST = "Contact with the worker that runs this call was lost. The work may still have happened."
+_LOST = "Contact with the worker that runs this call was lost."
 
 
 class Relay:
-    def __init__(self, bus: Bus, handler: Handler) -> None:
+    def __init__(self, bus: Bus, server: Serving, handler: Handler) -> None:
         """`handler` serves the requests that other workers send here."""
         self._bus = bus
+        self._server = server
         self._handler = handler
         self._sent: dict[str, asyncio.Queue[tuple[str, Any]]] = {}
         self.serving: dict[str, asyncio.Task[None]] = {}
@@ -44,7 +46,7 @@ class Relay:
             spawn(self._tell(worker, "relay.cancel", id))
             raise
         except StateUnavailable:
-            raise unavailable(_LOST) from None
+            raise interrupted(_LOST) from None
         finally:
             del self._sent[id]
 
@@ -66,7 +68,7 @@ class Relay:
                 raise ProtocolError(body["code"], body["message"], body.get("data"), status=body["status"])
             elif kind == "unknown":
                 break
-        raise unavailable(_LOST)
+        raise interrupted(_LOST)
 
     def _on_reply(self, id: str, kind: str, body: Any) -> None:
         unread = self._sent.get(id)
@@ -77,7 +79,7 @@ class Relay:
     def _on_request(self, sender: str, id: str, fields: list[Any], peer: list[Any]) -> None:
         request_id, method, params, meta, capabilities = fields
         request = Request(
-            request_id, method, params, meta, capabilities, _RemotePeer(self, sender, id, *peer)
+            request_id, method, params, meta, capabilities, _RemotePeer(self, sender, id, *peer), self._server
         )
         self.serving[id] = spawn(self._serve(sender, id, request))
         self.serving[id].add_done_callback(lambda _: self.serving.pop(id))

@@ -1,0 +1,233 @@
+"""Runs handlers, within the limits on their number and their time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+from tercet.core.bus import Bus, WorkerGone
+from tercet.core.calls.call import Call
+from tercet.core.calls.questions import can_follow_tasks, require_tasks
+from tercet.core.calls.relay import Relay
+from tercet.core.calls.rounds import Confirmations, ParkedCalls, answers_of, holder_of
+from tercet.core.calls.tasks import Tasks
+from tercet.core.entries import Entry, ToolEntry
+from tercet.core.failures import AlreadyAnswered, interrupted, shutting_down, timed_out
+from tercet.core.request import Handler, Request, Serving
+from tercet.core.shares import Shares
+from tercet.core.timers import Overdue
+from tercet.protocol.errors import TooBusy, ToolError
+from tercet.protocol.wire import Json
+from tercet.state.base import StateUnavailable
+
+# Questions that are asked together reach the call within a few turns of the loop.
+_SETTLING_TURNS = 4
+
+# What the current handler is running for.
+running: ContextVar[tuple["Runner", Entry, Request]] = ContextVar("tercet.running")
+
+
+class Runner:
+    def __init__(
+        self,
+        bus: Bus,
+        server: Serving,
+        *,
+        trusts_host_approval: bool,
+        log_level: Callable[[Request], Awaitable[str | None]],
+    ) -> None:
+        limits, storage = server.limits, server.storage
+        self.loop = asyncio.get_running_loop()
+        self.log_level = log_level
+        self.threads = Shares(limits.threads, limits.share, "busy threads")
+        self.parked = ParkedCalls(bus, limits)
+        self._relay = Relay(bus, server, self._serve_relayed)
+        self.tasks = Tasks(bus, self._relay, storage, limits)
+        self._confirmations = Confirmations(storage, limits, trusts_host_approval)
+        self._worker = bus.worker
+        self._seconds = limits.call_seconds
+        self._in_flight = Shares(limits.calls, limits.share, "calls in flight")
+        self._in_place: Overdue[asyncio.Task[Any]] = Overdue(self._seconds, self._time_out)
+        self._stopped: dict[asyncio.Task[Any], Exception] = {}
+        self._replies: dict[Call, asyncio.Task[None]] = {}
+        self._calls: set[Call] = set()
+        self._draining = False
+
+    async def run(self, entry: Entry, request: Request) -> Json:
+        if request.nested and (request.call or request.origin.in_place):
+            return await self._run(entry.run, entry, request)  # A handler's own read is part of its call.
+        if entry.needs_call or not request.direct or "requestState" in request.params:
+            return await self._run_round(entry, request)
+        # Most handlers never ask, and so need no task of their own. One that does ask gets `call_for`.
+        origin, sender = request.origin, request.peer.sender
+        self._in_flight.take(sender)
+        task = asyncio.current_task(self.loop)
+        assert task is not None
+        origin.in_place = task, entry, request
+        self._in_place.add(task)
+        token = running.set((self, entry, request))
+        outcome: Json | BaseException
+        try:
+            outcome = await entry.run(request)
+            if origin.call is None:
+                return outcome
+        except BaseException as error:
+            if origin.call is None:
+                origin.cancelled = isinstance(error, asyncio.CancelledError)
+                if origin.cancelled and task in self._stopped:
+                    raise self._stopped[task] from None
+                raise
+            outcome = error
+        finally:
+            running.reset(token)
+            origin.in_place = None
+            self._in_flight.release(sender)
+            if self._in_place.items.pop(task, None) is None and task in self._stopped:
+                del self._stopped[task]
+                task.uncancel()
+        origin.call.end(outcome)
+        await asyncio.wait([self._replies.pop(origin.call)])
+        raise AlreadyAnswered
+
+    def call_for(self, request: Request) -> Call:
+        """The call of a handler that asks. If it runs in its request's task, another task now replies."""
+        origin = request.origin
+        if request.call is None and origin.call is None:
+            if origin.in_place is None or self._in_place.items.pop(origin.in_place[0], None) is None:
+                raise asyncio.CancelledError  # The call has ended.
+            task, entry, first = origin.in_place
+            call = origin.call = self._new_call(entry, first, answers_of(first))
+            call.task = task
+            self._replies[call] = origin.peer.reply_from_new_task(origin, self._attend(call))
+        found: Call = request.call or origin.call
+        return found
+
+    async def run_aside(self, handler: Handler, entry: Entry, request: Request) -> Json:
+        """Run a lister or a completer."""
+        self._in_flight.take(sender := request.peer.sender)
+        try:
+            return await self._attend(self._start(handler, entry, request, {}))
+        finally:
+            self._in_flight.release(sender)
+
+    async def start_task(self, call: Call) -> None:
+        """Its handler has begun, so where there can be no task it goes on as an ordinary call."""
+        if call.as_task is None and can_follow_tasks(call.request):
+            with suppress(TooBusy, StateUnavailable):
+                self.tasks.follow(await self.tasks.record(call.entry, call.first_request), call)
+
+    async def _run(self, handler: Handler, entry: Entry, request: Request) -> Json:
+        token = running.set((self, entry, request))
+        try:
+            return await handler(request)
+        finally:
+            running.reset(token)
+
+    async def _run_round(self, entry: Entry, request: Request) -> Json:
+        tool = entry if isinstance(entry, ToolEntry) else None
+        if tool and tool.task == "required":
+            require_tasks(request)
+        is_answer = request.params.get("requestState") is not None
+        if is_answer and (worker := holder_of(entry, request)):
+            return await (self._resume(request) if worker == self._worker else self._forward(worker, request))
+        # All that can refuse the call comes before its handler starts, and before a yes is used up.
+        is_task = tool is not None and tool.task in (True, "required") and can_follow_tasks(request)
+        if is_task:
+            self.tasks.check_room(request)
+        elif entry.interactive:
+            self.parked.check_room(request)
+        self._in_flight.take(sender := request.peer.sender)
+        try:
+            answers = {} if is_answer else answers_of(request)
+            if is_answer:
+                await self._confirmations.take_yes(entry, request)
+            elif tool and tool.confirm and (question := await self._confirmations.ask(tool, request)):
+                return question
+            task = await self.tasks.record(entry, request) if is_task else None
+            call = self._start(entry.run, entry, request, answers)
+            if task:
+                self.tasks.follow(task, call)
+            return await self._attend(call)
+        finally:
+            self._in_flight.release(sender)
+
+    def _new_call(self, entry: Entry, request: Request, answers: Json) -> Call:
+        call = Call(entry, request, entry.timeout or self._seconds, answers)
+        self._calls.add(call)
+        call.outcome.add_done_callback(lambda _: self._calls.discard(call))
+        return call
+
+    def _start(self, handler: Handler, entry: Entry, request: Request, answers: Json) -> Call:
+        call, own = self._new_call(entry, request, answers), request.replace(request.params)
+        own.call = call
+        call.task = self.loop.create_task(call.run(partial(self._run, handler, entry, own)))
+        return call
+
+    async def _resume(self, request: Request) -> Json:
+        call = self.parked.resume(request)
+        self._in_flight.add(sender := call.first_request.peer.sender)
+        try:
+            return await self._attend(call)
+        finally:
+            self._in_flight.release(sender)
+
+    async def _forward(self, worker: str, request: Request) -> Json:
+        try:
+            return await self._relay.forward(worker, request)
+        except WorkerGone:
+            raise interrupted("The worker that ran this call has stopped.") from None
+
+    def _serve_relayed(self, request: Request) -> Awaitable[Json]:
+        """The worker that took the request has run its guards."""
+        return self.tasks.handle(request) if request.method.startswith("tasks/") else self._resume(request)
+
+    async def _attend(self, call: Call) -> Json:
+        """Wait for whatever the call's current request should be answered with."""
+        try:
+            while not (call.outcome.done() or call.as_task or await _has_questions(call)):
+                if not (call.outcome.done() or call.as_task):
+                    await call.change()
+            if call.as_task:
+                return call.as_task
+            if call.outcome.done():
+                return call.result()
+            if self._draining:
+                raise shutting_down()
+            return self.parked.park(call)
+        except BaseException:
+            call.stop(ToolError("The call was cancelled."))
+            raise
+        finally:
+            call.attended = False
+
+    @property
+    def idle(self) -> bool:
+        return not (self._in_flight.total or self._calls or self.tasks.live or self._relay.serving)
+
+    def drain(self) -> None:
+        self._draining = True
+        self.parked.abandon_all()
+
+    def stop_all(self) -> None:
+        for call in list(self._calls):
+            call.stop(shutting_down())
+        while self._in_place.items:
+            self._stop(self._in_place.items.popitem()[0], shutting_down())
+
+    def _time_out(self, task: asyncio.Task[Any]) -> None:
+        self._stop(task, timed_out(self._seconds))
+
+    def _stop(self, task: asyncio.Task[Any], reason: Exception) -> None:
+        self._stopped[task] = reason
+        task.cancel()
+
+
+async def _has_questions(call: Call) -> bool:
+    count = 0
+    while count < len(call.questions):
+        count = len(call.questions)
+        for _ in range(_SETTLING_TURNS):
+            await asyncio.sleep(0)
+    return bool(call.questions)

@@ -1,0 +1,1 @@
+"""What is offered: providers, and the catalog that is built from them."""

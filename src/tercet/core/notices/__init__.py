@@ -1,0 +1,1 @@
+"""Notices of change, and who follows them."""

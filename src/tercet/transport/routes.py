@@ -1,0 +1,33 @@
+"""The user's own HTTP routes, beside the MCP endpoint."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from tercet.transport.exchange import Scope
+
+
+class CustomRoute(NamedTuple):
+    path: str
+    methods: Sequence[str]
+    handler: Callable[..., Any]
+    public: bool
+    name: str | None
+
+
+class CustomRoutes:
+    """Starlette serves them, as in the official SDK."""
+
+    def __init__(self, routes: Sequence[CustomRoute]) -> None:
+        from starlette.applications import Starlette
+        from starlette.routing import Route
+
+        self.routes = routes
+        self._served = [
+            Route(each.path, each.handler, methods=list(each.methods), name=each.name) for each in routes
+        ]
+        self.app = Starlette(routes=self._served)
+
+    def find(self, scope: Scope) -> CustomRoute | None:
+        """The route that Starlette will pick: the first that fits, or else the first with this path."""
+        fits = [route.matches(scope)[0].value for route in self._served]
+        return self.routes[fits.index(max(fits))] if max(fits) else None
