@@ -2,9 +2,8 @@
 
 import sys
 
-from tercet import Server, ToolError
+from tercet import Server, ToolEntry, ToolError
 from tercet.client.catalog import load
-from tercet.core.catalog import Tool
 
 
 async def refuse(request):
@@ -13,5 +12,5 @@ async def refuse(request):
 
 server = Server("saved")
 for definition in load(sys.argv[1])["tools"]:
-    server.catalog.add(Tool(definition=definition, run=refuse))
+    server.add_entry(ToolEntry(definition=definition, run=refuse))
 server.run()

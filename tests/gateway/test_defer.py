@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from tercet import Client, Server, SettingError
+from tercet import Client, ProtocolError, RateLimit, Server, SettingError
 from tercet.check import count_tokens, tool_tokens
 from tercet.gateway import Defer, proxy
+from tercet.gateway.defer import DEFER_TOOLS
 from tests.gateway.support import text, tools
 from tests.gateway.upstream import build
 from tests.support.wire import ERAS, until
@@ -84,6 +85,55 @@ async def test_a_large_catalog_stays_small():
         found = await text(client, "find_tools", query="list things")
         assert len(found.splitlines()) == 5
         assert count_tokens(found) < 2500
+
+
+@pytest.mark.parametrize("version", ERAS)
+async def test_mounted_it_defers_its_own_tools_under_their_outer_names(version):
+    mcp = Server("outer")
+    mcp.add_tool(lambda: "mine", "mine")
+    for prefix in "ab":
+        mcp.mount(proxy(build(), defer=True, pinned=["history"], tools=RULES), prefix=prefix)
+    async with Client(mcp, version=version, on_question=lambda asked: asked.accept(confirm=True)) as client:
+        listed = await tools(client)
+        assert listed.keys() == {*DEFER_TOOLS, "mine", "a_history", "b_history"}
+        assert "b_add" in listed["find_tools"].description
+        assert json.loads(await text(client, "find_tools", query="b_add"))["name"] == "b_add"
+        await text(client, "call_write_tool", name="b_delete_issue", arguments={"number": 7})
+        assert (await text(client, "a_history"), await text(client, "b_history")) == ("[]", '["delete 7"]')
+
+
+async def test_later_middleware_sees_the_real_call_once_and_can_hide_a_tool():
+    called = []
+
+    async def guard(request, call_next):
+        result = await call_next(request)
+        if request.method == "tools/call":
+            called.append(request.target)
+        if request.method == "tools/list":
+            result["tools"] = [each for each in result["tools"] if each["name"] != "history"]
+        return result
+
+    mcp = build()
+    for each in (Defer(), guard):
+        mcp.add_middleware(each)
+    async with Client(mcp) as client:
+        assert await text(client, "call_read_tool", name="add", arguments={"a": 1}) == "1"
+        assert "There is no tool" in await text(client, "call_read_tool", name="history")
+        assert "history" not in await text(client, "find_tools", query="history")
+    assert called == ["add"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_rate_limit_charges_each_call_once(order):
+    mcp = build()
+    async with Client(mcp) as client:
+        for each in (Defer(), RateLimit(3, per=600))[::order]:
+            mcp.add_middleware(each)
+        await text(client, "find_tools", query="add")
+        for _ in range(2):
+            assert await text(client, "call_read_tool", name="add", arguments={"a": 1}) == "1"
+        with pytest.raises(ProtocolError, match="rate limit"):
+            await text(client, "call_read_tool", name="add", arguments={"a": 1})
 
 
 def many_resources(**options):

@@ -95,7 +95,7 @@ async def test_subscribers_share_one_upstream_subscription_that_ends_with_the_la
         return await call_next(request)
 
     upstream = build()
-    upstream.middleware = (record,)
+    upstream.add_middleware(record)
     gateway = proxy(upstream, version=HANDSHAKE)
     async with Client(gateway) as first, Client(gateway) as second:
         async with first.listen("desk://about"), second.listen("desk://about"):

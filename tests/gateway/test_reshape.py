@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tercet import Client, ClientError, ProtocolError, Server, SettingError
-from tercet.core.catalog import Tool
-from tercet.gateway import proxy
+from tercet import Client, ClientError, Context, ProtocolError, Server, SettingError, ToolEntry
+from tercet.gateway import Gateway, proxy
+from tercet.gateway.rules import Rules, ToolRule
 from tests.gateway.support import RAW, read, text, tools
 from tests.gateway.upstream import build
 from tests.support.processes import ROOT, serving
@@ -169,6 +169,8 @@ async def test_scopes_guard_every_route_and_keep_reads_private(tmp_path):
             {"hide": ["delete_isue"]},
             "hide: the server has no tool 'delete_isue'. Did you mean 'delete_issue'",
         ),
+        ({"hide": ["delet_*"]}, r"no tool 'delet_\*'.* put it in `optional` too"),
+        ({"keep": ["add", "delet_*"]}, "keep: the server has no tool"),
         ({"tools": {"ad": {}}}, "tools: the server has no tool 'ad'. Did you mean 'add'"),
         ({"tools": {"search_issues": {"pin": {"ownr": "x"}}}}, "tools.search_issues.pin: .* mean 'owner'"),
         ({"tools": {"add": {"pin": {"a": "many"}}}}, "tools.add.pin: 'a' should be an integer"),
@@ -199,6 +201,7 @@ async def test_a_tool_that_outgrows_its_rule_is_withheld(caplog):
     "rules",
     [
         {"hide": ["delete_isue"]},
+        {"hide": ["delete_isue*"]},
         {"tools": {"delete_isue": {"confirm": True}}},
         {"tools": {"delete_isue": {"pin": {"number": 1}}}},
     ],
@@ -229,9 +232,82 @@ async def test_a_hidden_tool_that_takes_another_name_stays_out(caplog):
         await until(is_offered)
 
 
-async def test_a_glob_that_hides_nothing_is_reported(caplog):
-    async with proxy(build(), hide=["delet_*"]).running():
-        assert "'delet_*' matches none" in caplog.text
+async def test_a_tool_that_comes_and_goes_is_guarded_when_it_comes():
+    rules = {"hide": ["admin_*"], "tools": {"sprout": {"name": "shoot"}}, "optional": ["admin_*", "sprout"]}
+    upstream = build()
+    async with Client(proxy(upstream, **rules)) as client:
+        upstream.add_tool(lambda: "Wiped.", "admin_wipe")
+        await client.call_tool("grow")
+
+        async def has_come():
+            return "shoot" in await tools(client)
+
+        await until(has_come)
+        assert "admin_wipe" not in await tools(client)
+
+
+async def test_hide_matches_the_names_that_clients_see():
+    rules = {"add": {"name": "sum"}, "manage_tickets": {"split": "action"}}
+    hide = ["desk_delete_*", "sum", "*_tickets_delete", "desk_greet_prompt"]
+    async with Client(proxy(build(), prefix="desk", hide=hide, tools=rules, mirror=True)) as client:
+        listed = await tools(client)
+        assert "desk_manage_tickets_close" in listed
+        for name in ("desk_delete_issue", "sum", "desk_manage_tickets_delete", "desk_greet_prompt"):
+            assert name not in listed
+            with pytest.raises(ProtocolError, match="Unknown tool"):
+                await client.call_tool(name)
+
+
+async def test_a_name_gets_its_prefix_twice_only_where_it_would_clash():
+    upstream = Server("git")
+    for name in ("git_commit", "git_log", "log"):
+        upstream.add_tool(lambda name=name: name, name)
+    async with Client(proxy(upstream, prefix="git")) as client:
+        called = {name: await text(client, name) for name in await tools(client)}
+    assert called == {"git_commit": "git_commit", "git_git_log": "git_log", "git_log": "log"}
+
+
+@pytest.mark.parametrize(
+    ("confirm", "asked"),
+    [("{query}, {limit} of {owner}?", "q, 10 of acme?"), (True, 'Run find with {"query":"q"}?')],
+)
+async def test_a_question_shows_defaults_and_only_the_pins_that_it_names(confirm, asked):
+    questions = []
+    rule = {"name": "find", "confirm": confirm, "pin": {"owner": "acme"}}
+
+    def answer(question):
+        questions.append(question.message)
+        return question.decline()
+
+    async with Client(proxy(build(), tools={"search_issues": rule}), on_question=answer) as client:
+        await client.call_tool("find", {"query": "q"})
+    assert questions == [asked]
+
+
+@pytest.mark.parametrize("version", ERAS)
+async def test_a_member_keeps_its_guards_questions_and_embeds_under_rules(version):
+    seen = []
+
+    async def record(request, call_next):
+        if request.entry:
+            seen.append((request.target, request.params.get("arguments")))
+        return await call_next(request)
+
+    member = Server("notes", middleware=[record])
+    member.add_resource(lambda: "Hello.", "notes://hello", name="hello")
+
+    @member.tool
+    async def quote(owner: str, ctx: Context) -> str:
+        assert await ctx.confirm("Quote it?")
+        return f"{owner}: {(await ctx.embed('notes://hello')).text}"
+
+    gateway = Gateway()
+    rule = ToolRule(resource="quotes://latest", pin={"owner": "acme"})
+    gateway.add(member, Rules(prefix="n", uri_prefix="n", tools={"quote": rule}))
+    options = {"version": version, "on_question": lambda question: question.accept(confirm=True)}
+    async with Client(gateway, **options) as client:
+        assert await read(client, "quotes://latest") == "acme: Hello."
+    assert (seen[0], seen[-1]) == (("quote", {"owner": "acme"}), ("notes://hello", None))
 
 
 async def test_no_other_spelling_of_a_checked_field_goes_upstream():
@@ -248,7 +324,7 @@ async def test_no_other_spelling_overrides_what_was_confirmed():
     async def run(request):
         return {"content": [{"type": "text", "text": "Deleted."}]}
 
-    upstream.catalog.add(Tool(definition={"name": "delete", "inputSchema": schema}, run=run))
+    upstream.add_entry(ToolEntry(definition={"name": "delete", "inputSchema": schema}, run=run))
     gateway = proxy(upstream, tools={"delete": {"confirm": "Delete {number}?"}})
     async with Client(gateway, on_question=lambda question: question.accept(confirm=True)) as client:
         assert await text(client, "delete", number=7) == "Deleted."
@@ -273,7 +349,7 @@ async def test_a_union_is_split_into_its_branches():
 
     upstream = Server("notes")
     schema = {"type": "object", "oneOf": [branch("add", "text"), branch("remove", "id")]}
-    upstream.catalog.add(Tool(definition={"name": "note", "inputSchema": schema}, run=run))
+    upstream.add_entry(ToolEntry(definition={"name": "note", "inputSchema": schema}, run=run))
     async with Client(proxy(upstream, defer=True, tools={"note": {"split": "action"}})) as client:
         assert await text(client, "call_write_tool", name="note_add", arguments={"text": "a"}) == "add"
         assert await text(client, "call_write_tool", name="note_remove", arguments={"id": "1"}) == "remove"

@@ -31,6 +31,9 @@ class Entries(Protocol):
     @property
     def mirrored(self) -> "Sequence[ResourceEntry]": ...
 
+    @property
+    def middleware(self) -> Sequence[Middleware]: ...
+
     def find(self, kind: str, name: str, request: "Request") -> "tuple[Entry, Mapping[str, str]] | None":
         """The entry with this name or URI and its variables, whether or not the caller may use it."""
 

@@ -1,4 +1,4 @@
-"""A search for tools and two doors to call them through, in place of the tools themselves."""
+"""A search for tools and two tools to call them through, in place of the tools themselves."""
 
 import asyncio
 import re
@@ -7,25 +7,23 @@ from collections.abc import Container, Sequence
 from contextlib import suppress
 from typing import Any
 
-from tercet.core.catalog import Listing, Resource
-from tercet.core.mirror import NAME as MIRROR
-from tercet.core.mirror import MirrorDefinition
-from tercet.core.request import Handler, Request
+from tercet import Entry, Handler, ProtocolError, Provider, Request, ResourceEntry, ToolEntry
+from tercet.gateway.entries import MIRROR
 from tercet.gateway.primitives import is_read_only
 from tercet.gateway.search import ToolIndex
-from tercet.protocol.content import block
-from tercet.protocol.errors import INVALID_PARAMS, BadArguments, ProtocolError, clip, nearest
-from tercet.protocol.wire import Json, encode
-from tercet.schema.repair import repair
-from tercet.schema.validation import Validator
+from tercet.protocol import INVALID_PARAMS, BadArguments, Json, as_text, block, clip, nearest
+from tercet.schema import Validator, repair_arguments
 
 FIND, READ, WRITE = "find_tools", "call_read_tool", "call_write_tool"
+DEFER_TOOLS = frozenset({FIND, READ, WRITE})
 
 _FOUND = 5
 _FOUND_LENGTH = 7000  # Characters of schemas in one answer. The best match's is always whole.
 _INDEX_LENGTH = 1700  # With the rest of the description, it stays under what some hosts cut.
 _SUMMARY_LENGTH = 200
 _MOST_VIEWS = 32
+_MOST_VALIDATORS = 1000
+_WHOLE_LIST = "tercet.defer"  # In a request's state while it wants every tool, deferred or not.
 
 _QUERY = {
     "type": "object",
@@ -41,7 +39,13 @@ _CALL = {
     "required": ["name"],
     "additionalProperties": False,
 }
-_DOORS = [
+_DEFINITIONS: list[Json] = [
+    {
+        "name": FIND,
+        "description": f"Find tools for a task, with their schemas. Then call one through {READ} or {WRITE}.",
+        "inputSchema": _QUERY,
+        "annotations": {"readOnlyHint": True},
+    },
     {
         "name": READ,
         "description": f"Call a tool that {FIND} marks as read-only. Any other is refused.",
@@ -57,8 +61,8 @@ _DOORS = [
 ]
 
 
-class Defer:
-    """Middleware for the outermost server. A door turns into a plain call, so all its checks apply."""
+class Defer(Provider):
+    """Middleware. A call through one of its tools becomes a plain call, so all its checks apply."""
 
     def __init__(self, pinned: Container[str] = (), *, semantic: bool = False) -> None:
         """
@@ -70,120 +74,146 @@ class Defer:
             ToolIndex([], semantic=True)  # A model that cannot be loaded stops the start, not a search.
         self._pinned, self._semantic = pinned, semantic
         self._views: deque[_View] = deque(maxlen=_MOST_VIEWS)
+        self._validators: dict[str, tuple[Json, Validator | None]] = {}
+        # They answer before a call begins, since only then can the real call ask for confirmation.
+        self._entries = [
+            ToolEntry(definition=each, run=self._answer, middleware=self, common=True)
+            for each in _DEFINITIONS
+        ]
+
+    def entries(self) -> Sequence[Entry]:
+        return self._entries
 
     async def __call__(self, request: Request, call_next: Handler) -> Json:
-        if request.method == "tools/list":
-            return (await self._view(request, call_next)).listing
-        if request.method != "tools/call" or (door := request.params["name"]) not in (FIND, READ, WRITE):
+        if request.method == "tools/call" and request.params["name"] in DEFER_TOOLS:
+            return await self._answer(request)
+        if request.method != "tools/list" or _WHOLE_LIST in request.state:
             return await call_next(request)
-        view = await self._view(request.replace({}, "tools/list"), call_next)
-        given = view.checked(request.params.get("arguments") or {}, _QUERY if door == FIND else _CALL)
-        if door == FIND:
+        if request.mounted:  # The index needs the names that the outermost server gives.
+            listed, view = await call_next(request), await self._view(request.nest("tools/list", {}))
+        else:
+            view = self._view_of(listed := await _whole_list(request, call_next), request)
+        find, *others = _DEFINITIONS
+        find = {**find, "description": f"{find['description']}\n{view.overview(self._pinned)}"}
+        shown = [x for x in listed["tools"] if x["name"] in self._pinned and x["name"] not in DEFER_TOOLS]
+        return {**listed, "tools": [find, *others, *shown]}
+
+    async def _answer(self, request: Request) -> Json:
+        through = request.params["name"]
+        schema = _QUERY if through == FIND else _CALL
+        given = self._checked(through, request.params.get("arguments") or {}, schema)
+        if through == FIND:
+            view = await self._view(request.replace({}, "tools/list"))
             return {"content": [block(await view.find(given["query"]))]}
         name = given["name"]
-        schema = view.admitted(name, door)["inputSchema"]
+        tool = await self._tool(name, request)
+        if through == READ and not is_read_only(tool):
+            raise BadArguments(f"{name} is not marked read-only, so it did not run. Use {WRITE}.")
         try:
-            arguments = view.checked(given.get("arguments", {}), schema)
-            return await call_next(request.replace({**request.params, "name": name, "arguments": arguments}))
+            arguments = self._checked(name, given.get("arguments", {}), tool["inputSchema"])
+            params = {**request.params, "name": name, "arguments": arguments}
+            return await request.serve(request.nest("tools/call", params))
         except BadArguments as error:
-            raise _with_schema(error, name, schema) from None
+            raise _with_schema(error, tool) from None
         except ProtocolError as error:
             if error.code != INVALID_PARAMS or "requestState" in request.params:
                 raise
-            raise _with_schema(error, name, schema) from None
+            raise _with_schema(error, tool) from None
 
-    async def _view(self, request: Request, call_next: Handler) -> "_View":
-        """The core gives all who may see the same tools one reply, until the tools change."""
-        full = await call_next(request)
-        view = next((each for each in self._views if each.full is full), None)
-        view = view or next((each for each in self._views if each.is_of(full)), None)
-        if view is None:
-            self._views.appendleft(view := _View(full, self._pinned, self._semantic))
-        view.full = full
+    async def _tool(self, name: str, request: Request) -> Json:
+        """As the caller would see it listed. Only other middleware makes it worth listing them all."""
+        catalog = request.server.catalog
+        entry = request.nest("tools/call", {"name": name}).within(catalog).entry
+        if entry and not (entry.common or entry.list_filters) and tuple(catalog.middleware) == (self,):
+            return entry.definition
+        tools = (await self._view(request.nest("tools/list", {}))).tools
+        if name not in tools:
+            raise BadArguments(f"There is no tool {clip(name)!r}.{nearest(name, tools)} Use {FIND}.")
+        return tools[name]
+
+    async def _view(self, listing: Request) -> "_View":
+        return self._view_of(await _whole_list(listing, listing.serve), listing)
+
+    def _view_of(self, listed: Json, request: Request) -> "_View":
+        """All who may see the same tools share an index."""
+        catalog = request.server.catalog
+        tools = {each["name"]: each for each in listed["tools"] if each["name"] not in DEFER_TOOLS}
+        mirrored = catalog.mirrored if MIRROR in tools else ()
+        resources = [each for each in mirrored if not each.common and catalog.allows(each, request)]
+        for view in self._views:
+            if (view.tools, view.resources) == (tools, resources):
+                return view
+        self._views.appendleft(view := _View(tools, resources, self._semantic))
         return view
+
+    def _checked(self, name: str, arguments: Json, schema: Json) -> Json:
+        """The host could not hold the model to the schema, so that is done here."""
+        known, validator = self._validators.get(name, (None, None))
+        if known is not schema and known != schema:
+            if len(self._validators) >= _MOST_VALIDATORS:
+                self._validators.clear()
+            validator = None
+            with suppress(ValueError):  # With a broken schema, the tool is left to judge.
+                validator = Validator(schema)
+            self._validators[name] = schema, validator
+        if validator is None or validator.accepts(arguments):
+            return arguments
+        arguments = repair_arguments(arguments, schema)
+        validator.check(arguments)
+        return arguments
+
+
+async def _whole_list(request: Request, handler: Handler) -> Json:
+    request.state[_WHOLE_LIST] = True
+    try:
+        return await handler(request)
+    finally:
+        del request.state[_WHOLE_LIST]
 
 
 class _View:
-    """The tools that some callers may see."""
+    """The tools and mirrored resources that some callers may see."""
 
-    def __init__(self, full: Json, pinned: Container[str], semantic: bool) -> None:
-        self.full = full
-        self._tools: dict[str, Json] = {tool["name"]: tool for tool in full["tools"]}
-        self._resources = _mirrored(full)
-        self._semantic = semantic
+    def __init__(self, tools: dict[str, Json], resources: list[ResourceEntry], semantic: bool) -> None:
+        self.tools, self.resources, self._semantic = tools, resources, semantic
         self._index: asyncio.Task[ToolIndex] | None = None
-        self._validators: dict[int, Validator | None] = {}
-        shown = [
-            tool for name, tool in self._tools.items() if name in pinned and name not in (FIND, READ, WRITE)
-        ]
-        offered = {
-            "tools": [name for name in self._tools if name not in pinned],
-            "resources": [each.name for each in self._resources],
-        }
-        room = _INDEX_LENGTH // (2 if self._resources else 1)
-        index = "\n".join(_overview(kind, names, room) for kind, names in offered.items() if names)
-        find = {
-            "name": FIND,
-            "description": f"Find tools for a task, with their schemas. Then call one through {READ} or "
-            f"{WRITE}.\n{index or 'There are none yet.'}",
-            "inputSchema": _QUERY,
-            "annotations": {"readOnlyHint": True},
-        }
-        self.listing = Listing({**full, "tools": (find, *_DOORS, *shown)})
 
-    def is_of(self, full: Json) -> bool:
-        return self.full == full and self._resources == _mirrored(full)
+    def overview(self, pinned: Container[str]) -> str:
+        offered = {
+            "tools": [name for name in self.tools if name not in pinned],
+            "resources": [each.name for each in self.resources],
+        }
+        room = _INDEX_LENGTH // (2 if self.resources else 1)
+        lines = [_overview(kind, names, room) for kind, names in offered.items() if names]
+        return "\n".join(lines) or "There are none yet."
 
     async def find(self, query: str) -> str:
-        if (exact := self._tools.get(query.strip())) is not None:
+        if (exact := self.tools.get(query.strip())) is not None:
             return _described([exact])
         if self._index is None or (self._index.done() and self._index.exception()):
-            tools = [each for each in self._tools.values() if not isinstance(each, MirrorDefinition)]
-            tools += map(_Reading, self._resources)
+            tools = [each for name, each in self.tools.items() if not (self.resources and name == MIRROR)]
+            tools += map(_Reading, self.resources)
             building = asyncio.to_thread(ToolIndex, tools, semantic=self._semantic)
             self._index = asyncio.create_task(building)
         index = await asyncio.shield(self._index)
         found = await asyncio.to_thread(index.search, query, _FOUND)
         return _described(found) if found else "No tool matches. Try other words."
 
-    def admitted(self, name: str, door: str) -> Json:
-        if name not in self._tools:
-            raise BadArguments(f"There is no tool {clip(name)!r}.{nearest(name, self._tools)} Use {FIND}.")
-        if door == READ and not is_read_only(self._tools[name]):
-            raise BadArguments(f"{name} is not marked read-only, so it did not run. Use {WRITE}.")
-        return self._tools[name]
-
-    def checked(self, arguments: Json, schema: Json) -> Json:
-        """The host could not hold the model to the schema, so that is done here."""
-        if id(schema) not in self._validators:
-            self._validators[id(schema)] = None
-            with suppress(ValueError):  # With a broken schema, the tool is left to judge.
-                self._validators[id(schema)] = Validator(schema)
-        if (validator := self._validators[id(schema)]) is None or validator.accepts(arguments):
-            return arguments
-        arguments = repair(arguments, schema)
-        validator.check(arguments)
-        return arguments
-
 
 class _Reading(dict[str, Any]):
     """A mirrored resource, in the shape of a tool for the search."""
 
-    def __init__(self, resource: Resource) -> None:
+    def __init__(self, resource: ResourceEntry) -> None:
         self.address, self.about = resource.address, str(resource.definition.get("description") or "")
         super().__init__(name=resource.name, description=f"{self.about}\n{self.address}")
 
     def line(self) -> str:
         call = {"name": MIRROR, "callWith": READ, "arguments": {"uri": self.address}}
-        return encode({**call, "description": clip(self.about, 2 * _SUMMARY_LENGTH)}).decode()
+        return as_text({**call, "description": clip(self.about, 2 * _SUMMARY_LENGTH)})
 
 
-def _mirrored(full: Json) -> list[Resource]:
-    return next((each.resources for each in full["tools"] if isinstance(each, MirrorDefinition)), [])
-
-
-def _with_schema(error: Exception, name: str, schema: Json) -> BadArguments:
-    return BadArguments(f"{error}\nThe inputSchema of {name} is {encode(schema).decode()}")
+def _with_schema(error: Exception, tool: Json) -> BadArguments:
+    return BadArguments(f"{error}\nThe inputSchema of {tool['name']} is {as_text(tool['inputSchema'])}")
 
 
 def _described(tools: Sequence[Json]) -> str:
@@ -194,14 +224,12 @@ def _described(tools: Sequence[Json]) -> str:
         if isinstance(tool, _Reading):
             lines.append(tool.line())
             continue
-        about, door = str(tool.get("description") or ""), READ if is_read_only(tool) else WRITE
-        brief = {"name": tool["name"], "callWith": door}
-        line = encode({**brief, "description": about, "inputSchema": tool["inputSchema"]}).decode()
+        about = str(tool.get("description") or "")
+        brief = {"name": tool["name"], "callWith": READ if is_read_only(tool) else WRITE}
+        line = as_text({**brief, "description": about, "inputSchema": tool["inputSchema"]})
         if lines and len(line) > room:
             rest = f"Give {FIND} this name to see it."
-            line = encode(
-                {**brief, "description": clip(about, _SUMMARY_LENGTH), "inputSchema": rest}
-            ).decode()
+            line = as_text({**brief, "description": clip(about, _SUMMARY_LENGTH), "inputSchema": rest})
         room -= len(line)
         lines.append(line)
     return "\n".join(lines)

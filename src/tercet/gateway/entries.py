@@ -2,29 +2,46 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from tercet.core.catalog import Entry, Prompt, Resource, Tool
-from tercet.core.request import Handler
-from tercet.core.sources import Source
-from tercet.protocol.templates import UriTemplate
-from tercet.protocol.wire import Json
+from tercet import Entry, Handler, PromptEntry, Request, ResourceEntry, Source, ToolEntry, UriTemplate
+from tercet.protocol import Json
+
+E = TypeVar("E", bound=Entry)
+
+MIRROR = "read_resource"  # The tool through which the core offers mirrored resources.
 
 
 def entry_of(method: str, item: Json, run: Handler, completes: bool, source: Source) -> Entry:
     """Raises `ValueError` for an item that no client could use."""
     common: dict[str, Any] = {"run": run, "interactive": True}
     if method == "tools/list":
-        return Tool(definition=_tool(item), **common)
+        return ToolEntry(definition=_tool(item), **common)
     common |= {"complete": run if completes else None, "has_choices": completes}
     if method == "prompts/list":
-        return Prompt(definition=item, **common)
+        return PromptEntry(definition=item, **common)
     address = item.get("uri" if method == "resources/list" else "uriTemplate")
     template = None
     if method == "resources/templates/list":
         with suppress(ValueError):  # It is still listed, and its URIs go by `Source.claim`.
             template = UriTemplate(item["uriTemplate"])
-    return Resource(definition={"name": address, **item}, template=template, source=source, **common)
+    return ResourceEntry(definition={"name": address, **item}, template=template, source=source, **common)
+
+
+def renamed(entry: E, name: str) -> E:
+    """Requests reach it under the name that it had."""
+    if (own := entry.name) == name:
+        return entry
+
+    def rename(request: Request) -> Request:
+        params = request.params
+        if request.method == "completion/complete":
+            return request.replace({**params, "ref": {**params["ref"], "name": own}})
+        return request.replace({**params, "name": own}) if "name" in params else request
+
+    entry = replace(entry, definition={**entry.definition, "name": name})
+    return entry if entry.kind == "resource" else entry.adapted(rename)
 
 
 def addressed(result: Json) -> Iterator[Json]:

@@ -15,27 +15,22 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from tercet.client import is_gateway_file, targets
-from tercet.client.session import is_url
-from tercet.client.stdio import command_line
-from tercet.client.targets import Target, TargetError
-from tercet.extras import SettingError
+from tercet import Server, SettingError
+from tercet.client import Target, TargetError, command_line, from_config, is_gateway_file, is_url, resolve
 from tercet.gateway import tables
 from tercet.gateway.forwarding import log
-from tercet.gateway.remote import Remote
 from tercet.gateway.rules import Rules
 from tercet.gateway.server import WAIT_ALONE, WAIT_AMONG_OTHERS, Gateway
 from tercet.gateway.tables import key_of
-from tercet.protocol.versions import VERSIONS
-from tercet.protocol.wire import Json
-from tercet.server.server import Server
+from tercet.gateway.upstream import Upstream
+from tercet.protocol import VERSIONS, Json
 
 FORMAT = 1  # A file with no `format` is of this one.
 DEFAULT_FILE = "gateway.toml"
 
 _KINDS = ("command", "url", "config", "openapi")
 _GOES_WITH = {"args": "command", "env": "command", "cwd": "command", "headers": "url", "server": "config"}
-_FOR_ONE_SERVER = ("tools", "keep", "hide", "pinned", "prefix", "uri_prefix")
+_FOR_ONE_SERVER = ("tools", "keep", "hide", "pinned", "optional", "prefix", "uri_prefix")
 # The files of the gateways that started this one. A host's config may well list the gateway itself.
 _ANCESTORS = "TERCET_GATEWAY_ANCESTORS"
 
@@ -95,7 +90,7 @@ def load(
         if source and not command and not is_url(source) and is_gateway_file(source):
             file, named = _read(Path(source).expanduser())
         else:
-            found = targets.resolve(source, command)
+            found = resolve(source, command)
             file = File(name=found[0].name if len(found) == 1 else "gateway")
             named = [_Named(each) for each in _usable(found)]
             _check_program(command)
@@ -121,7 +116,7 @@ def _add(gateway: Gateway, named: _Named, several: bool, ancestors: str) -> None
         target = replace(upstream, env={**upstream.env, _ANCESTORS: ancestors})
         client = partial(target.client, version=address.protocol)
         wait = (WAIT_AMONG_OTHERS if several else WAIT_ALONE) if address.wait is None else address.wait
-        upstream = Remote(
+        server = Upstream(
             target.name,
             client,
             wait=wait,
@@ -129,7 +124,9 @@ def _add(gateway: Gateway, named: _Named, several: bool, ancestors: str) -> None
             exclusive=address.exclusive,
             share=0.5 if several else 1,
         )
-    gateway.add(upstream, rules, where)
+        gateway.add(server, rules, where)
+    else:
+        gateway.add(upstream, rules, where)
 
 
 def _read(path: Path) -> tuple[File, list[_Named]]:
@@ -142,7 +139,8 @@ def _read(path: Path) -> tuple[File, list[_Named]]:
         if not file.servers:
             raise SettingError("it names no server. Add a table such as [servers.docs].")
         folder = path.absolute().parent
-        named = [each for name, table in file.servers.items() for each in _upstreams(name, table, folder)]
+        several = len(file.servers) > 1
+        named = [x for name, table in file.servers.items() for x in _upstreams(name, table, folder, several)]
         names = [each.upstream.name for each in named]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise SettingError(f"two servers are called {twice!r}. Pick a config's servers with `server`.")
@@ -168,7 +166,7 @@ def _blamed_on(path: Path) -> Iterator[None]:
         raise SettingError(f"{path}: {error}") from None
 
 
-def _upstreams(name: str, table: Json, folder: Path) -> list[_Named]:
+def _upstreams(name: str, table: Json, folder: Path, several: bool) -> list[_Named]:
     where = key_of("servers", name)
     kind: Any = Address
     if "openapi" in table:
@@ -181,7 +179,8 @@ def _upstreams(name: str, table: Json, folder: Path) -> list[_Named]:
     rules = tables.read(_with_pins_expanded(reshaping, where), Rules, where)
     settings = tables.read(tables.expanded(reaching, where), kind, where)
     if "openapi" in table:
-        server = openapi_server(settings, folder=folder, as_tool=rules.need_tool)
+        as_tool = partial(rules.need_tool, prefix=prefix_for(name) if several else "")
+        server = openapi_server(settings, folder=folder, as_tool=as_tool)
         server.name = name
         return [_Named(server, rules, where=where)]
     found = _targets(name, settings, folder, where)
@@ -194,9 +193,7 @@ def _targets(name: str, address: Address, folder: Path, where: str) -> list[Targ
     if address.url is not None:
         return [Target(name, address.url, headers=address.headers)]
     if address.config is not None:
-        found = _usable(
-            targets.from_config(folder / os.path.expanduser(address.config), server=address.server)
-        )
+        found = _usable(from_config(folder / os.path.expanduser(address.config), server=address.server))
         return [replace(found[0], name=name)] if address.server else found
     cwd = str(folder / os.path.expanduser(address.cwd or ""))
     try:

@@ -4,21 +4,22 @@ import logging
 from collections.abc import Hashable
 from functools import partial
 
+from tercet import Context, ProtocolError, Request, ToolError, get_context
 from tercet.client import ClientError, ClientTimeout, ManagedConnection, NotConnected, Question, View
-from tercet.core.context import Context
-from tercet.core.request import Request
-from tercet.protocol.errors import (
+from tercet.protocol import (
     INVALID_PARAMS,
+    LOG_LEVEL,
+    LOG_LEVELS,
     MISSING_CAPABILITY,
+    PROTOCOL_VERSION,
     RESOURCE_NOT_FOUND,
+    SERVER_INFO,
+    STATELESS,
     TOO_BUSY,
+    Json,
     MissingCapability,
-    ProtocolError,
     ResourceNotFound,
-    ToolError,
 )
-from tercet.protocol.versions import STATELESS
-from tercet.protocol.wire import LOG_LEVEL, LOG_LEVELS, PROTOCOL_VERSION, SERVER_INFO, Json
 
 log = logging.getLogger("tercet.gateway")
 
@@ -43,7 +44,7 @@ async def forward(
     name: str, upstream: ManagedConnection, request: Request, timeout: float | None, exclusive: bool
 ) -> Json:
     """Send the request once. Of its caller, the upstream learns only the capabilities and `_meta`."""
-    context, meta = Context(request, None), request.meta
+    context, meta = get_context(), request.meta
     # A handshake client sets its level for the session, and `Context.log` applies that.
     level = meta.get(LOG_LEVEL) if PROTOCOL_VERSION in meta else "debug"
     lacking: list[MissingCapability] = []  # If the call then fails, this is the cause to report.

@@ -1,140 +1,170 @@
 """One upstream inside a gateway: all its entries under its rules."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 
-from tercet.core import mirror
-from tercet.core.catalog import Entry, Prompt, Resource, Tool
-from tercet.core.request import Handler, Request
+from tercet import Entry, Handler, Mount, PromptEntry, Provider, Request, ResourceEntry, Server, ToolEntry
+from tercet.gateway.entries import MIRROR, renamed
 from tercet.gateway.parameters import Misfit, compacted
 from tercet.gateway.primitives import as_tool, is_read_only
-from tercet.gateway.rules import Rules, ToolRule, is_glob, matches
+from tercet.gateway.rules import Rules, ToolRule, matches, prefixed, tool_name
 from tercet.gateway.tables import key_of
 from tercet.gateway.tools import reshaped
+from tercet.gateway.upstream import Upstream
 from tercet.gateway.uris import UriPrefix
-from tercet.protocol.errors import nearest
-from tercet.protocol.wire import Json
-from tercet.server.server import Server
+from tercet.protocol import Json, nearest
 
 _NO_RULE = ToolRule()
+_GUARDS = ("hide", "tools")
 
 
-class Member:
-    def __init__(self, server: Server, rules: Rules, rank: int, where: str) -> None:
-        self.server, self.rules, self.rank, self.where = server, rules, rank, where
+class Member(Provider):
+    def __init__(self, server: Server | Upstream, rules: Rules, where: str) -> None:
+        self.server, self.rules, self.where = server, rules, where
         self.uris = UriPrefix(rules.uri_prefix, None) if rules.uri_prefix else None
-        self.misfits: dict[str, str] = {}  # By tool.
+        self.pinned: set[str] = set()  # As clients see them.
+        self._inner = server if isinstance(server, Upstream) else Mount(server)
+        self._made: dict[Entry, list[Entry]] = {}
+        self._made_for: object = None
+        self._names: dict[str, set[str]] = {key: set() for key in ("keep", "hide", "pinned", "tools")}
+        self._misfits: dict[str, str] = {}  # By tool.
         # A tool is offered once the server has had it together with every tool that a guard names.
         self._cleared: set[str] = set()
-        self._waiting: set[str] = set()
+        self.include(self._inner)
 
     @property
-    def known(self) -> bool:
-        return all(each.source.known for each in self.server.catalog.unlisted.values())
+    def has_listed(self) -> bool:
+        return _is_known(self._inner)
 
-    def clears_others(self, name: str) -> bool:
-        """Take note of a tool. True if its arrival frees tools that were withheld."""
-        if name not in self._cleared:
-            self._waiting.add(name)
-        if not self._waiting or any(self._unknown("hide", "tools")):
-            return False
-        freed, self._waiting = self._waiting & self.server.catalog.tools.keys(), set()
-        self._cleared |= freed
-        return freed != {name}
+    def addresses(self) -> set[str]:
+        """Those that another server must not have too, before any prefix."""
+        entries = self._inner.entries()
+        return {each.key for each in entries if isinstance(each, ResourceEntry) and not each.common}
 
-    def give_up(self, scheme: str) -> None:
+    def prefix_scheme(self, scheme: str) -> None:
         """Prefix its URIs of this scheme from now on."""
         prefix = re.sub(r"[^A-Za-z0-9.-]+", "-", self.rules.prefix or self.server.name)
         earlier = self.uris.schemes or () if self.uris else ()
         self.uris = UriPrefix(prefix if prefix[0].isalpha() else f"s{prefix}", frozenset({scheme, *earlier}))
 
-    def entries(self, entry: Entry, *, mirrors: bool) -> list[Entry]:
-        """What the gateway offers in place of one entry. `mirrors` keeps the mirror's name free."""
-        own_name, rules = entry.name, self.rules
-        prefix = rules.prefix or (self.server.name if mirrors and own_name == mirror.NAME else None)
-        definition = {**entry.definition, "name": f"{prefix}_{own_name}" if prefix else own_name}
-        if isinstance(entry, Tool):
-            if not (own_name in self._cleared and rules.shows(own_name)):
-                return []
-            definition["inputSchema"] = compacted(definition["inputSchema"])
-        entry = replace(entry, definition=definition, scopes=entry.scopes.union(rules.scopes))
-        if self.uris:
-            entry = self.uris.applied(entry)
-        made = self._reshaped(entry, own_name)
-        for each in made:
-            each.rank = self.rank
-        return made
-
-    def is_pinned(self, own_name: str, entry: Entry) -> bool:
-        return matches(own_name, self.rules.pinned) or matches(entry.name, self.rules.pinned)
-
-    def problems(self) -> Iterator[str]:
-        """Where the rules do not fit what the upstream offers now."""
-        tools = self.server.catalog.tools
-        for key, name in self._unknown("keep", "hide", "pinned", "tools"):
-            if name in tools:
-                yield f"{key_of(self.where, key)}: {name} serves all servers, so only `hide` applies."
-            else:
-                yield f"{key_of(self.where, key)}: the server has no tool {name!r}.{nearest(name, tools)}"
-        yield from (problem for name, problem in self.misfits.items() if name in tools)
-
-    def doubts(self) -> Iterator[str]:
-        """What an operator should know, but that does not stop the start."""
-        tools = self.server.catalog.tools
-        if withheld := self._waiting & tools.keys():
-            yield f"Until its rules fit, {len(withheld)} tools of the server {self.server.name} are withheld."
-        for glob in filter(is_glob, self.rules.hide):
-            if not any(matches(name, (glob,)) for name in tools):
-                yield f"{key_of(self.where, 'hide')}: {glob!r} matches none of the server's own tool names."
-
-    def _unknown(self, *keys: str) -> Iterator[tuple[str, str]]:
-        """The names under these keys that stand for nothing, each with its key."""
-        return (
-            (key, name) for key in keys for name in getattr(self.rules, key) or () if not self._has(key, name)
-        )
-
-    def _has(self, key: str, name: str) -> bool:
-        catalog = self.server.catalog
-        if key == "tools":
-            return name in catalog.tools and not isinstance(catalog.tools[name], mirror.MirrorTool)
-        if name in catalog.tools or is_glob(name):
-            return True
-        if key == "pinned":
-            return any(rule.name == name for rule in self.rules.per_tool)
-        return key == "keep" and any(each.name == name for each in catalog.resources.values())
-
-    def _reshaped(self, entry: Entry, own_name: str) -> list[Entry]:
-        rules = self.rules
-        if isinstance(entry, Resource):
-            entry.mirror = rules.mirror or (entry.mirror and not matches(mirror.NAME, rules.hide))
-            entry.run = _private(entry.run) if rules.scopes else entry.run
-            return [entry]
-        made = [entry]
-        if isinstance(entry, Tool):
-            self.misfits.pop(own_name, None)
-            try:
-                made = reshaped(entry, rules.tools.get(own_name, _NO_RULE), read_only=rules.read_only)
-            except Misfit as error:  # Without its rule, the tool might do what the rule is there to stop.
-                self.misfits[own_name] = f"{key_of(self.where, 'tools', own_name)}.{error}"
-                return []
-        prompts = [each for each in made if isinstance(each, Prompt)] if rules.mirror else []
-        # A prompt that was a tool still runs that tool, and so is no more read-only than it was.
-        safe = not isinstance(entry, Tool) or is_read_only(entry.definition)
+    def offered(self, reserved: Set[str]) -> list[Entry]:
+        """What the gateway offers in place of the server's entries. No tool gets a `reserved` name."""
+        own = list(self._inner.entries())
+        names = {(each.kind, each.name) for each in own}
+        # A name that has the prefix already gets it again only where it would be taken for another's.
+        taken = {(kind, f"{self.rules.prefix}_{name}") for kind, name in names} & names
+        if self._made_for != (made_for := (self.uris, reserved, taken)):
+            self._made_for, self._made = made_for, {}
+        self._made = {
+            each: self._made[each] if each in self._made else self._reshaped(each, reserved, taken)
+            for each in own
+        }
+        self._learn_names()
+        if not any(self._unmatched(*_GUARDS)):
+            self._cleared |= self._names["tools"]
         return [
-            *made,
-            *(as_tool(each, _tool_name(each), read_only=safe or rules.read_only) for each in prompts),
+            each
+            for entry, made in self._made.items()
+            if entry.kind != "tool" or entry.common or entry.name in self._cleared
+            for each in made
+            if not self._hides(entry, each)
         ]
 
+    def problems(self) -> Iterator[str]:
+        """Where the rules do not fit what the upstream last offered."""
+        for key, pattern in self._unmatched(*self._names):
+            place = key_of(self.where, key)
+            if pattern == MIRROR and MIRROR in self._names["hide"]:
+                yield f"{place}: {MIRROR} serves all servers, so only `hide` applies."
+            else:
+                yield (
+                    f"{place}: the server has no tool {pattern!r}.{nearest(pattern, self._names[key])} "
+                    f"If it comes and goes, put it in `{key_of(self.where, 'optional')}` too."
+                )
+        yield from (problem for name, problem in self._misfits.items() if name in self._names["tools"])
 
-def _tool_name(prompt: Prompt) -> str:
-    return re.sub(r"[^\w.-]+", "_", f"{prompt.name}_prompt", flags=re.ASCII)
+    def warnings(self) -> Iterator[str]:
+        """What an operator should know, but that does not stop the start."""
+        if withheld := self._names["tools"] - self._cleared:
+            yield f"Until its rules fit, {len(withheld)} tools of the server {self.server.name} are withheld."
+
+    async def notify_resource_updated(self, uri: str, *, local: bool = False) -> None:
+        await super().notify_resource_updated(self.uris.outward(uri) if self.uris else uri, local=local)
+
+    def _hides(self, own: Entry, made: Entry) -> bool:
+        """By the name that clients see."""
+        return "tool" in (own.kind, made.kind) and matches(made.name, self.rules.hide)
+
+    def _learn_names(self) -> None:
+        """The names that each key's patterns may stand for."""
+        pairs = [(own, each) for own, made in self._made.items() for each in made if not own.common]
+        own_names = {each.name for each in self._made if each.kind == "tool" and not each.common}
+        seen = {each.name for own, each in pairs if "tool" in (own.kind, each.kind)}
+        seen |= {prefixed(self.rules.prefix, name) for name in own_names}
+        resources = [each for each in self._made if isinstance(each, ResourceEntry)]
+        mirror = {MIRROR} if self.rules.mirror or any(each.mirror for each in resources) else set()
+        self._names = {
+            "keep": own_names | mirror | {each.name for each in resources},
+            "hide": own_names | seen | mirror,
+            "pinned": own_names | seen | mirror,
+            "tools": own_names,
+        }
+        pinned = self.rules.pinned
+        self.pinned = {each.name for own, each in pairs if own.kind == "tool" and matches(own.name, pinned)}
+        self.pinned |= {name for name in seen | mirror if matches(name, pinned)}
+
+    def _unmatched(self, *keys: str) -> Iterator[tuple[str, str]]:
+        """The patterns under these keys that stand for nothing, each with its key."""
+        for key in keys:
+            names = self._names[key]
+            for pattern in getattr(self.rules, key) or ():
+                found = pattern in names or (key != "tools" and any(matches(x, (pattern,)) for x in names))
+                if not (found or matches(pattern, self.rules.optional)):
+                    yield key, pattern
+
+    def _reshaped(self, own: Entry, reserved: Set[str], taken: Set[tuple[str, str]]) -> list[Entry]:
+        rules = self.rules
+        if own.common:
+            return [own]
+        if own.kind == "tool" and not rules.shows(own.name):
+            return []
+        entry = replace(own, scopes=own.scopes.union(rules.scopes))
+        if own.kind == "method":
+            return [entry]
+        name = (
+            f"{rules.prefix}_{own.name}"
+            if (own.kind, own.name) in taken
+            else prefixed(rules.prefix, own.name)
+        )
+        if own.kind == "tool" and name in reserved:
+            name = tool_name(f"{self.server.name}_{name}")
+        entry = renamed(self.uris.applied(entry) if self.uris else entry, name)
+        if isinstance(entry, ResourceEntry):
+            entry = replace(entry, mirror=(rules.mirror or entry.mirror) and not matches(MIRROR, rules.hide))
+            return [entry.behind(_private) if rules.scopes else entry]
+        made = self._reshaped_tool(entry, own.name) if isinstance(entry, ToolEntry) else [entry]
+        # A prompt that was a tool still runs that tool, and so is no more read-only than it was.
+        read_only = own.kind != "tool" or is_read_only(own.definition) or rules.read_only
+        prompts = [each for each in made if isinstance(each, PromptEntry)] if rules.mirror else []
+        return [*made, *(as_tool(each, read_only=read_only) for each in prompts)]
+
+    def _reshaped_tool(self, tool: ToolEntry, own_name: str) -> list[Entry]:
+        self._misfits.pop(own_name, None)
+        schema = compacted(tool.definition["inputSchema"])
+        tool = replace(tool, definition={**tool.definition, "inputSchema": schema})
+        try:
+            return reshaped(tool, self.rules.tools.get(own_name, _NO_RULE), read_only=self.rules.read_only)
+        except Misfit as error:  # Without its rule, the tool might do what the rule is there to stop.
+            self._misfits[own_name] = f"{key_of(self.where, 'tools', own_name)}.{error}"
+            return []
 
 
-def _private(run: Handler) -> Handler:
+def _is_known(provider: Provider) -> bool:
+    return provider.known and all(map(_is_known, provider.inner))
+
+
+async def _private(request: Request, call_next: Handler) -> Json:
     """What scopes protect must not land in a shared cache, whatever the upstream says."""
-
-    async def read(request: Request) -> Json:
-        return {**await run(request), "cacheScope": "private"}
-
-    return read
+    result = await call_next(request)
+    return {**result, "cacheScope": "private"} if "contents" in result else result

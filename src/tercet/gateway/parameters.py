@@ -1,18 +1,20 @@
 """A tool with parameters pinned, dropped or described anew."""
 
-from collections.abc import Awaitable
 from dataclasses import replace
 from typing import Any
 
-from tercet.core.catalog import Tool
-from tercet.core.request import Request
+from tercet import Request, ToolEntry
 from tercet.gateway.rules import Rule
-from tercet.protocol.errors import nearest
-from tercet.protocol.wire import Json, as_dict, decode, encode
-from tercet.schema import branches, properties_of, resolve, wording
-from tercet.schema.compact import compact
-from tercet.schema.repair import repair
-from tercet.schema.validation import Validator
+from tercet.protocol import Json, as_dict, as_json, nearest
+from tercet.schema import (
+    Validator,
+    branches,
+    compact_schema,
+    expected,
+    properties_of,
+    repair_arguments,
+    resolve,
+)
 
 
 class Misfit(ValueError):
@@ -42,7 +44,7 @@ def check_names(key: str, names: Any, schema: Json) -> None:
             raise Misfit(f"{key}: the tool has no parameter {name!r}.{hint}")
 
 
-def narrowed(tool: Tool, rule: Rule) -> Tool:
+def narrowed(tool: ToolEntry, rule: Rule) -> ToolEntry:
     # A question that quotes some arguments would be untrue if another spelling could override them.
     strict = rule.pin or rule.drop or (isinstance(rule.confirm, str) and "{" in rule.confirm)
     if not (strict or rule.describe):
@@ -58,23 +60,21 @@ def narrowed(tool: Tool, rule: Rule) -> Tool:
     tool = replace(tool, definition={**tool.definition, "inputSchema": schema})
     if not strict:
         return tool
-    allowed, run, confirm = parameters_of(schema), tool.run, tool.confirm
+    allowed: Json = {name: {} for name in parameters_of(schema)}
+    names = Validator({"type": "object", "properties": allowed, "additionalProperties": False})
 
     def completed(request: Request) -> Request:
         """Only published names pass, since an upstream may take another spelling for a pinned one."""
-        arguments = request.params.get("arguments") or {}
-        if unknown := [name for name in arguments if name not in allowed]:
-            raise wording.refusal([wording.unknown((), unknown, {"type": "object", "properties": allowed})])
+        if request.method != "tools/call":
+            return request
+        names.check(arguments := request.params.get("arguments") or {})
         return request.replace({**request.params, "arguments": {**arguments, **pins}})
 
-    def run_completed(request: Request) -> Awaitable[Json]:
-        return run(completed(request))
-
-    return replace(tool, run=run_completed, confirm=confirm and (lambda request: confirm(completed(request))))
+    return tool.adapted(completed)
 
 
 def _edited(schema: Json, rule: Rule, pins: Json) -> Json:
-    schema = decode(encode(schema))
+    schema = as_json(schema)
     gone = {*rule.pin, *rule.drop}
     for node in branches(schema, schema):
         for key in ("anyOf", "oneOf"):  # Without the pinned parameter, nothing would tell the branches apart.
@@ -93,16 +93,16 @@ def _edited(schema: Json, rule: Rule, pins: Json) -> Json:
 
 def compacted(schema: Json) -> Json:
     try:
-        return compact(schema)
+        return compact_schema(schema)
     except (TypeError, AttributeError, LookupError, RecursionError):  # Not a schema; pass it on as it is.
         return schema
 
 
 def _fitted(name: str, value: Any, schema: Json) -> Any:
     """A value from the environment is text, whatever the parameter's type."""
-    value = repair({name: decode(encode(value))}, schema).get(name, value)
+    value = repair_arguments({name: as_json(value)}, schema).get(name, value)
     if not any(_fits(value, each) for each in variants_of(name, schema)):
-        raise Misfit(f"pin: {name!r} should be {wording.expected((name,), schema)}.")
+        raise Misfit(f"pin: {name!r} should be {expected((name,), schema)}.")
     return value
 
 

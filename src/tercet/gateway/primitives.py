@@ -1,25 +1,23 @@
 """One primitive served as another: a tool as a resource or a prompt, and a prompt as a tool."""
 
-from tercet.core.catalog import Entry, Prompt, Resource, Tool
-from tercet.core.completion import completer, has_choices
-from tercet.core.functions import Environment
-from tercet.core.request import Request
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tercet import Entry, Handler, PromptEntry, Request, ResourceEntry, ToolEntry, ToolError, UriTemplate
 from tercet.gateway.parameters import Misfit, check_names, parameters_of, required_of
-from tercet.gateway.rules import Rule
-from tercet.protocol.content import BINARY, block, present
-from tercet.protocol.errors import ToolError
-from tercet.protocol.templates import UriTemplate
-from tercet.protocol.wire import Json, as_text, encode
-from tercet.schema import wording
-from tercet.schema.repair import repair
+from tercet.gateway.rules import Rule, tool_name
+from tercet.protocol import BINARY, Json, as_dict, as_text, block, present
+from tercet.schema import Validator, alternatives, choices_of, repair_arguments
+
+_MOST_CHOICES = 100  # The specification's limit.
 
 
 def is_read_only(definition: Json) -> bool:
-    hints = definition.get("annotations")
-    return isinstance(hints, dict) and hints.get("readOnlyHint") is True
+    return as_dict(definition.get("annotations")).get("readOnlyHint") is True
 
 
-def as_resource(tool: Tool, uri: str, rule: Rule) -> Resource:
+def as_resource(tool: ToolEntry, uri: str, rule: Rule) -> ResourceEntry:
     schema, template = tool.definition["inputSchema"], UriTemplate(uri)
     check_names("resource", template.variables, schema)
     for name in required_of(schema):
@@ -27,58 +25,84 @@ def as_resource(tool: Tool, uri: str, rule: Rule) -> Resource:
             raise Misfit(f"resource: nothing fills {name!r}. Add {{{name}}} to the URI's path, or pin it.")
     cache = {"ttlMs": round((rule.ttl or 0) * 1000), "cacheScope": "private"}
 
-    async def read(request: Request) -> Json:
-        blocks = await _blocks(tool, request, dict(request.variables))
+    def contents(request: Request, result: Json) -> Json:
         asked = request.params["uri"]
-        return {"contents": [_contents(asked, each, rule.mime_type) for each in blocks], **cache}
+        return {"contents": [_contents(asked, each, rule.mime_type) for each in _blocks(result)], **cache}
 
     address = {"uriTemplate" if template.variables else "uri": uri}
-    return Resource(
+    resource = ResourceEntry(
         definition=address | _described(tool) | present(mimeType=rule.mime_type),
-        run=read,
         template=template if template.variables else None,
         # The mirror's tool is read-only, so by default it offers only what is known to be.
         mirror=is_read_only(tool.definition) if rule.mirror is None else rule.mirror,
+        canonical=lambda texts: _texts(repair_arguments(dict(texts), schema)),
         **_inherited(tool, "resource"),
     )
+    arguments = lambda request: repair_arguments(dict(request.variables), schema)  # noqa: E731
+    return resource.behind(partial(_convert, tool, "resources/read", arguments, contents))
 
 
-def as_prompt(tool: Tool) -> Prompt:
+def as_prompt(tool: ToolEntry) -> PromptEntry:
     schema = tool.definition["inputSchema"]
-    arguments = [
+    listed = [
         present(name=name, description=details.get("description"), required=name in required_of(schema))
         for name, details in parameters_of(schema).items()
     ]
+    required = Validator({"type": "object", "required": required_of(schema)})
 
-    async def get(request: Request) -> Json:
-        given = request.params.get("arguments") or {}
-        if lacking := [name for name in required_of(schema) if name not in given]:
-            raise wording.refusal(wording.missing((name,), schema) for name in lacking)
-        return {
-            "messages": [{"role": "user", "content": each} for each in await _blocks(tool, request, given)]
-        }
+    def arguments(request: Request) -> Json:
+        required.check(given := request.params.get("arguments") or {})
+        return repair_arguments(given, schema)
 
-    return Prompt(
-        definition=_described(tool) | {"arguments": arguments}, run=get, **_inherited(tool, "prompt")
-    )
+    def messages(request: Request, result: Json) -> Json:
+        return {"messages": [{"role": "user", "content": each} for each in _blocks(result)]}
+
+    prompt = PromptEntry(definition=_described(tool) | {"arguments": listed}, **_inherited(tool, "prompt"))
+    return prompt.behind(partial(_convert, tool, "prompts/get", arguments, messages))
 
 
-def as_tool(prompt: Prompt, name: str, *, read_only: bool) -> Tool:
+def as_tool(prompt: PromptEntry, *, read_only: bool) -> ToolEntry:
     listed = [each for each in prompt.definition.get("arguments") or () if "name" in each]
     properties = {
         each["name"]: present(type="string", description=each.get("description")) for each in listed
     }
     required = [each["name"] for each in listed if each.get("required")]
-    schema = present(type="object", properties=properties, required=required or None)
+    definition = _described(prompt) | {
+        "name": tool_name(f"{prompt.name}_prompt"),
+        "inputSchema": present(type="object", properties=properties, required=required or None),
+        "annotations": {"readOnlyHint": read_only},
+    }
 
-    async def call(request: Request) -> Json:
-        texts = {key: as_text(value) for key, value in (request.params.get("arguments") or {}).items()}
-        result = await prompt.run(request.replace({**request.params, "arguments": texts}, "prompts/get"))
+    def arguments(request: Request) -> Json:
+        return _texts(request.params.get("arguments") or {})
+
+    def content(request: Request, result: Json) -> Json:
         return {"content": [each for message in result["messages"] for each in _spoken(message)]}
 
-    definition = _described(prompt) | {"name": name, "inputSchema": schema}
-    definition["annotations"] = {"readOnlyHint": read_only}
-    return Tool(definition=definition, run=call, scopes=prompt.scopes, interactive=prompt.interactive)
+    tool = ToolEntry(definition=definition, **_shared(prompt))
+    return tool.behind(partial(_convert, prompt, "tools/call", arguments, content))
+
+
+async def _convert(
+    inner: Entry,
+    method: str,
+    arguments: Callable[[Request], Json],
+    outcome: Callable[[Request, Json], Json],
+    request: Request,
+    call_next: Handler,
+) -> Json:
+    """Turns a request of `method` into one for `inner`, outside its guards, and turns the result back."""
+    if request.method != method:
+        return await call_next(request)
+    params = {key: value for key, value in request.params.items() if key != "uri"}
+    params |= {"name": inner.name, "arguments": arguments(request)}
+    call = request.replace(params, "tools/call" if inner.kind == "tool" else "prompts/get")
+    result = await (inner.middleware(call, call_next) if inner.middleware else call_next(call))
+    return result if result.get("resultType") == "input_required" else outcome(request, result)
+
+
+def _texts(arguments: Json) -> dict[str, str]:
+    return {name: as_text(value) for name, value in arguments.items()}
 
 
 def _spoken(message: Json) -> list[Json]:
@@ -89,31 +113,38 @@ def _described(entry: Entry) -> Json:
     return present(**{key: entry.definition.get(key) for key in ("name", "title", "description", "icons")})
 
 
-def _inherited(tool: Tool, key: str) -> Json:
+def _shared(entry: Entry) -> dict[str, Any]:
+    kept = ("run", "scopes", "tags", "visible", "interactive", "timeout", "lifespan", "list_filters")
+    return {field: getattr(entry, field) for field in kept}
+
+
+def _inherited(tool: ToolEntry, key: str) -> dict[str, Any]:
     if tool.confirm:
         raise Misfit(f"{key}: the tool asks for confirmation, which a {key} cannot.")
-    choices = {"properties": parameters_of(tool.definition["inputSchema"])}
-    return {
-        "scopes": tool.scopes,
-        "interactive": tool.interactive,
-        "timeout": tool.timeout,
-        "complete": completer(Environment(), choices),
-        "has_choices": has_choices(choices),
+    schema = tool.definition["inputSchema"]
+    choices = {
+        name: [
+            as_text(x) for one in alternatives(each, schema) for x in choices_of(one) or () if x is not None
+        ]
+        for name, each in parameters_of(schema).items()
     }
 
+    async def complete(request: Request) -> Json:
+        argument = request.params["argument"]
+        typed = argument["value"].casefold()
+        found = [each for each in choices.get(argument["name"], ()) if each.casefold().startswith(typed)]
+        more = len(found) > _MOST_CHOICES
+        return {"completion": {"values": found[:_MOST_CHOICES], "total": len(found), "hasMore": more}}
 
-async def _blocks(tool: Tool, request: Request, texts: Json) -> list[Json]:
-    """Call the tool with arguments that came as text."""
-    schema = tool.definition["inputSchema"]
-    params = {"name": tool.name, "arguments": repair(texts, schema)}
-    result = await tool.run(request.replace(params, "tools/call"))
+    return _shared(tool) | {"complete": complete, "has_choices": any(choices.values())}
+
+
+def _blocks(result: Json) -> list[Json]:
     blocks: list[Json] = result.get("content") or []
     if result.get("isError"):
-        raise ToolError(
-            "\n".join(each["text"] for each in blocks if "text" in each) or f"{tool.name} failed."
-        )
+        raise ToolError("\n".join(each["text"] for each in blocks if "text" in each) or "The tool failed.")
     data = result.get("structuredContent")
-    return blocks or [block("" if data is None else encode(data).decode())]
+    return blocks or [block("" if data is None else as_text(data))]
 
 
 def _contents(uri: str, content: Json, mime_type: str | None) -> Json:
@@ -121,5 +152,4 @@ def _contents(uri: str, content: Json, mime_type: str | None) -> Json:
         return dict(content["resource"])
     if "data" in content:
         return {"uri": uri, "mimeType": content.get("mimeType", BINARY), "blob": content["data"]}
-    text = content["text"] if "text" in content else encode(content).decode()
-    return {"uri": uri, "mimeType": mime_type or "text/plain", "text": text}
+    return {"uri": uri, "mimeType": mime_type or "text/plain", "text": as_text(content.get("text", content))}

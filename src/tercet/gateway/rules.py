@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from tercet.core.tools import ToolAnnotations
-from tercet.protocol.templates import UriTemplate
+from tercet import ToolAnnotations, UriTemplate
 
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*"
@@ -66,13 +65,14 @@ class ToolRule(Rule, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """For one upstream. `keep`, `hide` and `pinned` hold its own names for tools, or globs."""
+    """For one upstream. `keep`, `hide`, `pinned` and `optional` hold names of tools, or globs."""
 
     prefix: str | None = None
     uri_prefix: str | None = None
     keep: tuple[str, ...] | None = None
     hide: tuple[str, ...] = ()
     pinned: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
     read_only: bool = False
     mirror: bool = False
     scopes: tuple[str, ...] = ()
@@ -87,17 +87,26 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def shows(self, name: str) -> bool:
         return (self.keep is None or matches(name, self.keep)) and not matches(name, self.hide)
 
-    def need_tool(self, name: str) -> bool:
+    def need_tool(self, name: str, prefix: str) -> bool:
         """Whether they do something to it that can be done only to a tool."""
-        return name in self.tools or matches(name, self.pinned) or not self.shows(name)
+        names = name, prefixed(prefix if self.prefix is None else self.prefix, name)
+        is_named = any(matches(each, self.pinned + self.hide) for each in names)
+        return name in self.tools or is_named or not self.shows(name)
 
     @property
     def per_tool(self) -> list[Rule]:
         return [each for rule in self.tools.values() for each in (rule, *rule.actions.values())]
 
 
-def is_glob(name: str) -> bool:
-    return bool(re.search(r"[*?[]", name))
+def prefixed(prefix: str | None, name: str) -> str:
+    """A name that starts with the prefix does not get it twice."""
+    if not prefix or name.lower().startswith(tuple(prefix.lower() + mark for mark in "_-.")):
+        return name
+    return f"{prefix}_{name}"
+
+
+def tool_name(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", text, flags=re.ASCII)[:128]
 
 
 def matches(name: str, patterns: tuple[str, ...]) -> bool:

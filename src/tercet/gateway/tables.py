@@ -8,10 +8,9 @@ from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints, is
 
 import msgspec
 
+from tercet import SettingError
 from tercet.client import UnsetVariable, expand_variables
-from tercet.extras import SettingError
-from tercet.protocol.errors import nearest
-from tercet.protocol.wire import Json
+from tercet.protocol import Json, nearest
 
 T = TypeVar("T")
 

@@ -6,21 +6,19 @@ from dataclasses import replace
 
 import msgspec
 
-from tercet.core.catalog import Entry, Tool
-from tercet.core.request import Request
-from tercet.gateway.parameters import Misfit, check_names, narrowed, variants_of
+from tercet import Entry, Request, ToolEntry
+from tercet.gateway.entries import renamed
+from tercet.gateway.parameters import Misfit, check_names, narrowed, parameters_of, variants_of
 from tercet.gateway.primitives import as_prompt, as_resource, is_read_only
-from tercet.gateway.rules import Rule, ToolRule
+from tercet.gateway.rules import Rule, ToolRule, tool_name
 from tercet.gateway.tables import key_of
-from tercet.protocol.content import present
-from tercet.protocol.errors import nearest
-from tercet.protocol.wire import Json, as_text, encode
-from tercet.schema.walk import alternatives, choices_of
+from tercet.protocol import Json, as_text, nearest, present
+from tercet.schema import alternatives, choices_of
 
 _FIELD = re.compile(r"\{([^{}]+)\}")
 
 
-def reshaped(tool: Tool, rule: ToolRule, *, read_only: bool) -> list[Entry]:
+def reshaped(tool: ToolEntry, rule: ToolRule, *, read_only: bool) -> list[Entry]:
     """`tool` has its prefix already. A name from the rule replaces the whole name."""
     if rule.hide:
         return []
@@ -35,9 +33,10 @@ def reshaped(tool: Tool, rule: ToolRule, *, read_only: bool) -> list[Entry]:
     return entries
 
 
-def _applied(tool: Tool, rule: Rule, read_only: bool) -> Iterator[Entry]:
+def _applied(tool: ToolEntry, rule: Rule, read_only: bool) -> Iterator[Entry]:
     name = rule.prompt if isinstance(rule.prompt, str) else rule.name
-    definition = tool.definition | present(name=name, title=rule.title, description=rule.description)
+    tool = renamed(tool, name or tool.name)
+    definition = tool.definition | present(title=rule.title, description=rule.description)
     if rule.annotations:
         definition["annotations"] = {**(definition.get("annotations") or {}), **rule.annotations}
     if rule.hide or (read_only and not is_read_only(definition)):
@@ -53,23 +52,25 @@ def _applied(tool: Tool, rule: Rule, read_only: bool) -> Iterator[Entry]:
         yield replace(tool, confirm=_question(tool, rule)) if rule.confirm else tool
 
 
-def _question(tool: Tool, rule: Rule) -> Callable[[Request], str]:
-    template = rule.confirm
+def _question(tool: ToolEntry, rule: Rule) -> Callable[[Request], str]:
+    template, schema = rule.confirm, tool.definition["inputSchema"]
     if isinstance(template, str):
-        fields = [name for name in _FIELD.findall(template) if name not in rule.pin]
-        check_names("confirm", fields, tool.definition["inputSchema"])
+        check_names("confirm", [name for name in _FIELD.findall(template) if name not in rule.pin], schema)
+    defaults = {name: each["default"] for name, each in parameters_of(schema).items() if "default" in each}
 
     def question(request: Request) -> str:
+        """It is asked once the pins are in, and a pin may be a secret."""
         arguments = request.params.get("arguments") or {}
-        if not isinstance(template, str):
-            return f"Run {tool.name} with {encode(arguments).decode()}?" if arguments else f"Run {tool.name}?"
-        values = {**arguments, **rule.pin}
-        return _FIELD.sub(lambda found: as_text(values.get(found[1], "")), template)
+        if isinstance(template, str):
+            values = defaults | arguments
+            return _FIELD.sub(lambda found: as_text(values.get(found[1], "(not given)")), template)
+        given = {name: value for name, value in arguments.items() if name not in rule.pin}
+        return f"Run {tool.name} with {as_text(given)}?" if given else f"Run {tool.name}?"
 
     return question
 
 
-def _actions(tool: Tool, parameter: str, rule: ToolRule) -> dict[str, Rule]:
+def _actions(tool: ToolEntry, parameter: str, rule: ToolRule) -> dict[str, Rule]:
     """The whole rule for each action: its own keys, on top of the tool's."""
     schema = tool.definition["inputSchema"]
     check_names("split", [parameter], schema)
@@ -88,7 +89,7 @@ def _actions(tool: Tool, parameter: str, rule: ToolRule) -> dict[str, Rule]:
     }
 
 
-def _merged(tool: Tool, shared: Rule, own: Rule, choice: Json, action: str) -> Rule:
+def _merged(tool: ToolEntry, shared: Rule, own: Rule, choice: Json, action: str) -> Rule:
     if shared.confirm and (own.resource or own.prompt):
         raise Misfit(f"confirm: {action!r} is no tool. Move `confirm` to the actions that need it.")
     about = shared.description or tool.definition.get("description") or ""
@@ -100,7 +101,7 @@ def _merged(tool: Tool, shared: Rule, own: Rule, choice: Json, action: str) -> R
     pin = {**shared.pin, **own.pin, **choice}
     return msgspec.structs.replace(
         own,
-        name=own.name or re.sub(r"[^\w.-]+", "_", f"{tool.name}_{action}", flags=re.ASCII)[:128],
+        name=own.name or tool_name(f"{tool.name}_{action}"),
         title=own.title or (title and f"{title}: {action}"),
         description=own.description or f"Performs only the action {action!r}. {about}".rstrip(),
         annotations={**shared.annotations, **own.annotations},

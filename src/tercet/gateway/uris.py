@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
-from tercet.core.catalog import Entry, Resource, Unlisted
-from tercet.core.request import Handler, Request
-from tercet.core.sources import Source
+from tercet import Entry, Handler, Request, ResourceEntry, Source, UnlistedEntry, UriTemplate
 from tercet.gateway.entries import addressed, scheme_of
-from tercet.protocol.errors import ResourceNotFound
-from tercet.protocol.templates import UriTemplate
-from tercet.protocol.wire import Json
+from tercet.protocol import Json, ResourceNotFound
 
 
 @dataclass(frozen=True)
@@ -26,52 +23,51 @@ class UriPrefix:
         return inner if self.outward(inner) == uri else None
 
     def applied(self, entry: Entry) -> Entry:
-        if not isinstance(entry, Resource):
-            return replace(entry, run=self._wrapped(entry.run))
-        definition, template = dict(entry.definition), entry.template
-        if not isinstance(entry, Unlisted):
-            definition["uri" if "uri" in definition else "uriTemplate"] = self.outward(entry.address)
-        return replace(
-            entry,
-            definition=definition,
-            template=template and UriTemplate(self.outward(template.text)),
-            run=self._wrapped(entry.run),
-            lister=entry.lister and self._wrapped(entry.lister),
-            complete=entry.complete and self._wrapped(entry.complete),
-            source=entry.source and _PrefixedSource(entry.source, self),
-        )
+        if isinstance(entry, ResourceEntry):
+            definition = dict(entry.definition)
+            if not isinstance(entry, UnlistedEntry):
+                definition["uri" if "uri" in definition else "uriTemplate"] = self.outward(entry.address)
+            entry = replace(
+                entry,
+                definition=definition,
+                template=entry.template and UriTemplate(self.outward(entry.template.text)),
+                source=entry.source and _PrefixedSource(entry.source, self),
+            )
+        return entry.behind(self._enter)
 
-    def _wrapped(self, handler: Handler) -> Handler:
-        async def run(request: Request) -> Json:
-            params = request.params
-            if request.method == "resources/read":
-                if (inner := self.inward(params["uri"])) is None:
-                    raise ResourceNotFound(params["uri"])
-                params = {**params, "uri": inner}
-            elif request.method == "completion/complete":
-                params = {**params, "ref": {**params["ref"], "uri": self.inward(params["ref"]["uri"])}}
-            try:
-                result = await handler(request.replace(params))
-            except ResourceNotFound as error:
-                raise ResourceNotFound(self.outward(error.data["uri"]), error.message) from None
-            for part in addressed(result):
-                part["uri"] = self.outward(part["uri"])
-            return result
+    async def _enter(self, request: Request, call_next: Handler) -> Json:
+        params = request.params
+        if request.method.startswith("resources/") and "uri" in params:
+            if (uri := self.inward(params["uri"])) is None and request.method == "resources/read":
+                raise ResourceNotFound(params["uri"])
+            params = {**params, "uri": uri or params["uri"]}
+        elif request.method == "completion/complete" and "uri" in params["ref"]:
+            params = {**params, "ref": {**params["ref"], "uri": self.inward(params["ref"]["uri"])}}
+        inner = request.replace(params)
+        inner.serve = partial(self._leave, request.serve)
+        return await _with_uris(self.outward, call_next, inner)
 
-        return run
+    async def _leave(self, serve: Handler, nested: Request) -> Json:
+        """A handler reads its own server's resources under their own URIs."""
+        if "uri" in nested.params:
+            nested = nested.replace({**nested.params, "uri": self.outward(nested.params["uri"])})
+        return await _with_uris(lambda uri: self.inward(uri) or uri, serve, nested)
+
+
+async def _with_uris(change: Callable[[str], str], handler: Handler, request: Request) -> Json:
+    try:
+        result = await handler(request)
+    except ResourceNotFound as error:
+        raise ResourceNotFound(change(error.data["uri"]), error.message) from None
+    for part in addressed(result):
+        part["uri"] = change(part["uri"])
+    return result
 
 
 @dataclass(frozen=True)
 class _PrefixedSource:
     inner: Source
     uris: UriPrefix
-
-    @property
-    def known(self) -> bool:
-        return self.inner.known
-
-    async def started(self) -> None:
-        await self.inner.started()
 
     async def refresh(self) -> None:
         await self.inner.refresh()

@@ -5,6 +5,7 @@ from typing import Any, TypeVar, Unpack, overload
 from urllib.parse import unquote
 
 from tercet.core.catalog.registry import Registry
+from tercet.core.entries import Entry
 from tercet.core.functions.function import Environment, Guards, Options, registering
 from tercet.core.functions.methods import method_from
 from tercet.core.functions.prompts import prompt_from
@@ -85,6 +86,10 @@ class Decorators:
         with registering(fn, options, ResourceOptions):
             self.registry.add(resource_from(fn, self._environment, uri, options))
         return fn
+
+    def add_entry(self, entry: Entry) -> None:
+        """Offer an entry that was not made from a function."""
+        self.registry.add(entry)
 
     def remove_tool(self, name: str) -> None:
         self.registry.remove("tool", name)

@@ -36,7 +36,7 @@ def read(folder, data, name="api.yaml"):
 
 
 def keys(server):
-    return sorted(each.key for each in server.catalog if each.key != "read_resource")
+    return sorted(each.key for each in server.catalog.entries if each.key != "read_resource")
 
 
 def posting(schema):

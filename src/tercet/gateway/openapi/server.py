@@ -6,8 +6,7 @@ from pathlib import Path
 
 import httpx2
 
-from tercet.core.catalog import Entry, Resource, Tool
-from tercet.core.request import Request
+from tercet import Entry, Request, ResourceEntry, Server, ToolEntry
 from tercet.extras import SettingError
 from tercet.gateway.openapi import http, primitives
 from tercet.gateway.openapi.credentials import Credentials
@@ -22,7 +21,6 @@ from tercet.protocol.content import present
 from tercet.protocol.templates import UriTemplate
 from tercet.protocol.wire import Json
 from tercet.schema.walk import types_of
-from tercet.server.server import Server
 
 log = logging.getLogger("tercet.gateway")
 
@@ -60,10 +58,10 @@ class _Builder:
         faults = []
         for operation in select(self._operations, self._settings):
             try:
-                server.catalog.add(self._entry(operation))
+                server.add_entry(self._entry(operation))
             except (Unusable, RecursionError) as error:
                 faults.append(f"{str(operation)!r}: {error}")
-        if not list(server.catalog):
+        if not server.catalog.entries:
             raise Unusable(f"cannot serve {faults[0]}" if faults else "there is no operation to serve")
         for fault in faults:
             log.warning("%s: left out %s.", self._document.name, fault)
@@ -94,7 +92,7 @@ class _Builder:
         reply = await self._api.send(endpoint.request(arguments), endpoint.fixed.query)
         return Outcome(reply, self._secrets)
 
-    def _tool(self, endpoint: Endpoint) -> Tool:
+    def _tool(self, endpoint: Endpoint) -> ToolEntry:
         operation = endpoint.operation
 
         async def run(request: Request) -> Json:
@@ -107,9 +105,11 @@ class _Builder:
             "inputSchema": endpoint.schema,
             "annotations": primitives.annotations(operation),
         }
-        return Tool(definition=definition, run=run)
+        return ToolEntry(definition=definition, run=run)
 
-    def _resource(self, endpoint: Endpoint, template: UriTemplate, arguments: dict[str, str]) -> Resource:
+    def _resource(
+        self, endpoint: Endpoint, template: UriTemplate, arguments: dict[str, str]
+    ) -> ResourceEntry:
         lists = {each.argument for each in endpoint.parameters if "array" in types_of(each.schema)}
         caching = {"ttlMs": round(self._settings.ttl * 1000), "cacheScope": "private"}
 
@@ -125,6 +125,6 @@ class _Builder:
             description=endpoint.operation.description,
             mimeType=endpoint.reply_type,
         )
-        return Resource(
+        return ResourceEntry(
             definition=definition, run=run, template=template if template.variables else None, mirror=True
         )

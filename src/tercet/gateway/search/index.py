@@ -1,13 +1,13 @@
 """Ranking a catalog's tools for a query."""
 
 import heapq
+import os
 import re
 from collections.abc import Sequence
 
 from tercet.gateway.search.keywords import Keywords
 from tercet.gateway.search.texts import Texts
-from tercet.protocol.wire import Json
-from tercet.server.settings import setting
+from tercet.protocol import Json
 
 _MAX_QUERY_LENGTH = 2000
 
@@ -30,7 +30,7 @@ class ToolIndex:
             from tercet.gateway.search import meanings, model
 
             self._meanings = meanings.Meanings(
-                texts, model.load(setting("SEARCH_MODEL") or model.DEFAULT_MODEL)
+                texts, model.load(os.environ.get("TERCET_SEARCH_MODEL", "").strip() or model.DEFAULT_MODEL)
             )
 
     def search(self, query: str, limit: int) -> list[Json]:

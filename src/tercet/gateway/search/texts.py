@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from tercet.protocol.wire import Json, as_dict
-from tercet.schema.walk import walk
+from tercet.protocol import Json, as_dict
+from tercet.schema import subschemas
 
 _MAX_LENGTH = 4000  # Characters of each part.
 _SEAM = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -21,7 +21,7 @@ class Texts:
         """A server's definitions may be malformed, and that must not stop the search of the rest."""
         title, description, schema = (tool.get(key) for key in ("title", "description", "inputSchema"))
         parameters: list[str] = []
-        for _, node in walk(as_dict(schema)):
+        for _, node in subschemas(as_dict(schema)):
             for found in (node.get("properties"), node.get("enum")):
                 if isinstance(found, dict | list):
                     parameters += [each for each in found if isinstance(each, str)]

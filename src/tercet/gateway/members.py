@@ -1,0 +1,105 @@
+"""All the upstreams of a gateway as one provider, with what they would share set apart."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Set
+from contextlib import asynccontextmanager
+
+from tercet import Entry, Provider, SettingError
+from tercet.gateway.entries import MIRROR, scheme_of
+from tercet.gateway.forwarding import log
+from tercet.gateway.member import Member
+from tercet.gateway.upstream import Upstream
+
+
+class Members(Provider):
+    def __init__(self, reserved: Set[str]) -> None:
+        """`reserved` are the names of the gateway's own tools."""
+        self.all: list[Member] = []
+        self.pinned: set[str] = set()
+        self.is_reporting = False  # Until then, a problem stops the start.
+        self._reserved = reserved
+        self._entries: list[Entry] | None = None
+        self._clashes: list[str] = []
+        self._reported: set[str] = set()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def add(self, member: Member) -> None:
+        self.all.append(member)
+        self.include(member)
+        self.changed()
+
+    def entries(self) -> Iterable[Entry]:
+        if self._entries is None:
+            self._entries = []  # First, so that a change in another thread is not missed.
+            entries = self._merged()
+            self._entries = None if self._entries is None else entries
+            return entries
+        return self._entries
+
+    def changed(self) -> None:
+        if self._loop and self._entries is not None:
+            self._loop.call_soon_threadsafe(self.report)
+        self._entries = None
+        super().changed()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._loop = asyncio.get_running_loop()
+        self._loop.call_soon(self.report)
+        try:
+            yield
+        finally:
+            self._loop = None
+
+    def check(self) -> None:
+        """A misspelt name could leave a tool unguarded, so rules that do not fit stop the start."""
+        if problems := self._problems():
+            raise SettingError(" ".join(problems))
+
+    def report(self) -> None:
+        """Once serving has begun, a misfit is logged, and what it might have guarded is withheld."""
+        problems = self._problems() + [text for each in self.all for text in each.warnings()]
+        if self.is_reporting:
+            for problem in problems:
+                if problem not in self._reported:
+                    log.warning("%s", problem)
+            self._reported = set(problems)
+
+    def _problems(self) -> list[str]:
+        self.entries()
+        return [
+            problem for each in self.all if each.has_listed for problem in each.problems()
+        ] + self._clashes
+
+    def _merged(self) -> list[Entry]:
+        """Of two entries with one name, the earlier server's stays, whichever server came up first."""
+        self._set_uris_apart()
+        reserved = self._reserved | ({MIRROR} if any(map(_may_mirror, self.all)) else set())
+        merged: dict[tuple[str, str], tuple[Member, Entry]] = {}
+        self._clashes = []
+        for member in self.all:
+            for entry in member.offered(reserved):
+                holder, first = merged.setdefault((entry.kind, entry.key), (member, entry))
+                if first is not entry and not (first.common and entry.common):
+                    servers = " and ".join(sorted({holder.server.name, member.server.name}))
+                    self._clashes.append(
+                        f"Two {entry.kind}s are called {entry.key!r}, in {servers}. "
+                        "Rename or hide one, or set `prefix`."
+                    )
+        self.pinned.clear()
+        self.pinned.update(*(each.pinned for each in self.all))
+        return [entry for _, entry in merged.values()]
+
+    def _set_uris_apart(self) -> None:
+        """Where servers have the same URI, all get a prefix, so that none is taken for another's."""
+        addresses = {each: each.addresses() for each in self.all if not each.rules.uri_prefix}
+        counts = Counter(address for own in addresses.values() for address in own)
+        for member, own in addresses.items():
+            for scheme in {scheme_of(address) for address in own if counts[address] > 1}:
+                member.prefix_scheme(scheme)
+
+
+def _may_mirror(member: Member) -> bool:
+    rules = member.rules
+    return rules.mirror or not isinstance(member.server, Upstream) or any(x.resource for x in rules.per_tool)
