@@ -83,7 +83,7 @@ class Store:
     async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         try:
             async with asyncio.timeout(2 * _SECONDS), self._slots:
-                result: T = await in_thread(work, *args, **kwargs)
+                result: T = await in_thread(lambda: work(*args, **kwargs))
                 return result
         except (SQLAlchemyError, TimeoutError) as error:
             logger.warning("The sign-ins in %s cannot be reached: %s", self._location.shown, _reason(error))

@@ -7,8 +7,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
-from tercet.check import Settings, review
-from tercet.check.targets import MAX_LISTED_RESOURCES
+from tercet.check import MAX_LISTED_RESOURCES, Settings, review
 from tercet.client import Client, ClientError, Question, Target, View
 from tercet.host.web.board import Board
 from tercet.host.web.link import Link
