@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bench.gateway import through_gateway
+from bench.client import as_client
+from bench.gateway import by_upstream, through_gateway
 from bench.harness.http import HttpClient, http_rate
 from bench.harness.issuer import issuer
 from bench.harness.messages import SERIAL, Call, tool_call
@@ -153,6 +154,23 @@ CASES = {
             Metric("Time that the gateway adds to a call", (AtMost(1),), "ms", True),
         ],
         (TERCET, FASTMCP),
+    ),
+    "upstreams": Case(
+        partial(by_upstream, ADD, TOOLS),
+        [
+            Metric("The gateway's CPU time for a call to a stdio upstream", (), "µs", True),
+            Metric("The gateway's CPU time for a call to an HTTP upstream", (), "µs", True),
+            Metric("Cost of an HTTP upstream", (AtMost(2.5),), "times stdio's", True),
+        ],
+        (TERCET,),
+    ),
+    "client": Case(
+        as_client,
+        [
+            Metric("Client: small call over HTTP", (Lead(3, (SDK, FASTMCP)),)),
+            Metric("Client: 5 MB reply over stdio", (Lead(2, (SDK, FASTMCP)),)),
+        ],
+        (TERCET, SDK, FASTMCP),
     ),
     "jwt": Case(
         with_jwt,

@@ -6,13 +6,16 @@ schema and Tercet does not, so `text` is the like-for-like case.
 
 import argparse
 import asyncio
+import os
 import subprocess
 import sys
 import time
 from contextlib import nullcontext
 
-from bench.harness.processes import ROOT, free_port, listening
+from bench.harness.messages import STATELESS
+from bench.harness.processes import ROOT, Failed, free_port, listening
 from bench.harness.tables import figure, table
+from bench.peers import FASTMCP
 from bench.servers.definition import add, list_orders
 
 SERVER = [sys.executable, "-m", "bench.client", "--serve"]
@@ -94,27 +97,43 @@ async def rate(client, case, seconds):
     return sum(calls) / (time.process_time() - started)
 
 
-async def measure(name, url, era, seconds):
+async def measure(name, url, era, seconds, cases):
     async with CLIENTS[name](url, era) as client:
         await client.list_tools()
-        print(*[await rate(client, case, seconds) for case in CASES.values()])
+        print(*[await rate(client, CASES[case], seconds) for case in cases])
 
 
-def rows(transport, era, seconds):
+def rates(name, transport, era, seconds, cases):
     """Each client runs in a process of its own, so that none pays for another's heap."""
     port = free_port()
     with listening([*SERVER, "--port", port], port) if transport == "http" else nullcontext():
-        command = [sys.executable, "-m", "bench.client", "--eras", era, "--seconds", str(seconds)]
+        command = [sys.executable, "-m", "bench.client", "--measure", name, "--eras", era]
+        command += ["--seconds", str(seconds), "--cases", *cases]
         command += ["--url", f"http://127.0.0.1:{port}/mcp"] if transport == "http" else []
-        runs = [subprocess.check_output([*command, "--measure", name], cwd=ROOT) for name in CLIENTS]
-    for case, *rates in zip(CASES, *(map(float, run.split()) for run in runs), strict=True):
-        yield [transport, era, case, *map(figure, rates), f"{rates[0] / max(rates[1:]):.1f}x"]
+        run = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, env={**os.environ, **FASTMCP.env})
+    if run.returncode:
+        raise Failed(f"the client ended with {run.returncode}")
+    return list(map(float, run.stdout.split()))
+
+
+def as_client(peer, era, seconds):
+    """The cases of `python -m bench`."""
+    kind = "stateless" if era == STATELESS else "handshake"
+    small = rates(peer.name, "http", kind, seconds, ["text"])
+    return small + rates(peer.name, "stdio", kind, seconds, ["5 MB reply"])
+
+
+def rows(transport, era, seconds, cases):
+    runs = [rates(name, transport, era, seconds, cases) for name in CLIENTS]
+    for case, *found in zip(cases, *runs, strict=True):
+        yield [transport, era, case, *map(figure, found), f"{found[0] / max(found[1:]):.1f}x"]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m bench.client", description=__doc__)
     parser.add_argument("--transports", nargs="+", choices=["stdio", "http"], default=["stdio", "http"])
     parser.add_argument("--eras", nargs="+", choices=list(ERAS), default=list(ERAS))
+    parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES), metavar="CASE")
     parser.add_argument("--seconds", type=float, default=1, help="CPU time for each figure (default: 1)")
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     for name, kind in {"--port": int, "--measure": str, "--url": str}.items():
@@ -123,13 +142,13 @@ def main():
     if options.serve:
         serve(options.port)
     elif options.measure:
-        asyncio.run(measure(options.measure, options.url, options.eras[0], options.seconds))
+        asyncio.run(measure(options.measure, options.url, options.eras[0], options.seconds, options.cases))
     else:
         found = [
             row
             for way in options.transports
             for era in options.eras
-            for row in rows(way, era, options.seconds)
+            for row in rows(way, era, options.seconds, options.cases)
         ]
         print(table(["transport", "era", "calls per CPU second", *CLIENTS, "lead"], found))
 

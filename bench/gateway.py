@@ -1,13 +1,16 @@
-"""A gateway on stdio in front of one stdio server, which is the same for every peer."""
+"""A gateway on stdio in front of one server, which is the same for every peer."""
 
 import statistics
 import sys
 import time
 
+import psutil
+
 from bench.harness.stdio import stdio_client, stdio_rate
 from bench.peers import FASTMCP, TERCET, python
 
 SAMPLES = 300
+TURNS = 4
 GATEWAYS = {
     TERCET.name: (sys.executable, "-m", "tercet", "gateway"),
     FASTMCP.name: python("fastmcp_proxy"),
@@ -29,6 +32,29 @@ def through_gateway(call, tool_count, peer, era, seconds):
         pairs = [(_milliseconds(through, call), _milliseconds(direct, call)) for _ in range(SAMPLES)]
         longer, shorter = map(statistics.median, zip(*pairs, strict=True))
         return [rate, longer - shorter]
+
+
+def by_upstream(call, tool_count, peer, era, seconds):
+    """The gateway's own CPU microseconds for a call to a stdio and to an HTTP upstream, and their ratio."""
+    with (
+        TERCET.http(tool_count) as (_, port),
+        gateway_client(peer, era, [*TERCET.command, tool_count]) as to_stdio,
+        stdio_client([*GATEWAYS[peer.name], f"http://127.0.0.1:{port}/mcp"], era) as to_http,
+    ):
+        # In turns, as above. The first is the warm-up.
+        turns = [
+            [_own_cost(each, call, seconds / 2) for each in (to_stdio, to_http)] for _ in range(TURNS + 1)
+        ]
+    stdio, http = map(statistics.median, zip(*turns[1:], strict=True))
+    return [stdio, http, http / stdio]
+
+
+def _own_cost(client, call, seconds):
+    process, reply = psutil.Process(client.process.pid), client.reply(call)
+    call.check(reply)
+    before = sum(process.cpu_times()[:2])
+    replies = client.load(call, reply, seconds, 1)
+    return (sum(process.cpu_times()[:2]) - before) / replies * 1e6
 
 
 def _milliseconds(client, call):
