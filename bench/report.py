@@ -17,7 +17,7 @@ def markdown(results):
     versions = ", ".join(f"`{package}`" for package in peers.values())
     return (
         f"{table(['Case', 'Version', *peers, 'Result (target)'], rows)}\n\n"
-        f"Rates are requests per second of the measured process's CPU time, over {results['seconds']} s of load.\n"
+        f"Rates are requests per second of CPU time, over {results['seconds']} s of load.\n"
         f"{results['date']}; {results['machine']}; {', '.join(results['runtimes'])}; {versions}."
     )
 
