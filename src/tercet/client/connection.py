@@ -1,7 +1,7 @@
 """What all transports share: requests go out, and whatever comes in finds its owner."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from contextlib import ExitStack
 from itertools import count
 from time import monotonic
@@ -22,6 +22,8 @@ from tercet.protocol.wire import SUBSCRIPTION_ID, Json
 
 # Told that the session expired (True), or that its stream is back after a gap (False).
 OnGap = Callable[[bool], Coroutine[Any, Any, None]]
+
+Token = str | Callable[[], Awaitable[str]]
 
 MAX_REPLY_BYTES = 128 * 2**20
 

@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from tercet.client.call import PendingCall, log
-from tercet.client.connection import MAX_REPLY_BYTES, Connection
-from tercet.client.errors import ClientError, quoted
+from tercet.client.connection import MAX_REPLY_BYTES, Connection, Token
+from tercet.client.errors import ClientError, HttpError, quoted
 from tercet.client.framing import BOM, LineBuffer
 from tercet.protocol import wire
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.versions import STATELESS
 from tercet.protocol.wire import Json
+
+if TYPE_CHECKING:
+    from tercet.core.peers import Caller
 
 _MAX_JUNK_LINES = 1000
 _PATIENCE_AFTER_JUNK = 15
@@ -98,19 +101,28 @@ def _fail(reply: asyncio.Future[Json], error: ClientError) -> None:
 class Connectable(Protocol):
     """A `Server`."""
 
-    def connect(self, write: Callable[[bytes], None]) -> AbstractAsyncContextManager[Any]: ...
+    def connect(
+        self, write: Callable[[bytes], None], caller: "Caller | None" = None, token: str | None = None
+    ) -> AbstractAsyncContextManager[Any]: ...
 
 
 class InProcess(LineConnection):
-    def __init__(self, server: Connectable) -> None:
+    def __init__(self, server: Connectable, caller: "Caller | None", token: Token | None) -> None:
         super().__init__()
         self.name = str(getattr(server, "name", "The server"))
         self.span_attributes = {}
-        self._server = server
+        self._server, self._caller, self._token = server, caller, token
         self._stack = AsyncExitStack()
 
     async def open(self) -> None:
-        self._server_end = await self._stack.enter_async_context(self._server.connect(self.feed))
+        token = await self._token() if callable(self._token) else self._token
+        try:
+            connecting = self._server.connect(self.feed, self._caller, token and token.strip())
+            self._server_end = await self._stack.enter_async_context(connecting)
+        except ProtocolError as error:
+            if error.status != 401:
+                raise
+            raise HttpError(f"{self.name} refused the token. {error.message}", 401) from None  # As at a URL.
 
     def _write(self, line: bytes, call: PendingCall | None) -> None:
         self._server_end.receive(line + b"\n")

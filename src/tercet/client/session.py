@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache as once
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from tercet.client import negotiation
 from tercet.client.cache import Cache
 from tercet.client.call import Callback, OnLog, PendingCall
-from tercet.client.connection import Connection
+from tercet.client.connection import Connection, Token
 from tercet.client.errors import ClientError, HttpError, SessionExpired
 from tercet.client.lines import Connectable, InProcess, SharedStream
 from tercet.client.listening import SessionListeners
@@ -26,6 +26,7 @@ from tercet.protocol.wire import Json, as_dict
 
 if TYPE_CHECKING:
     from tercet.client.oauth import OAuth
+    from tercet.core.peers import Caller
 
 TIMEOUT = 60
 
@@ -47,7 +48,8 @@ class Session:
         version: str | None = None,
         timeout: float | None = None,
         headers: Mapping[str, str] | None = None,
-        token: str | Callable[[], Awaitable[str]] | None = None,
+        token: Token | None = None,
+        as_caller: "Caller | None" = None,
         oauth: "OAuth" = False,
         transport: Literal["http", "sse"] | None = None,
         env: Mapping[str, str] | None = None,
@@ -73,7 +75,11 @@ class Session:
             raise ValueError(f"{STATELESS} has no HTTP+SSE transport.")
         if isinstance(oauth, str) and oauth != "saved":
             raise ValueError('`oauth` is True, "saved" or an httpx2.Auth. Give a token as `token`.')
-        self._transport = transport
+        if as_caller is not None and not hasattr(target, "connect"):
+            raise ValueError("as_caller is for a Server in this process. Any other server needs a token.")
+        if as_caller is not None and token is not None:
+            raise ValueError("Give either as_caller or token.")
+        self._transport, self._as_caller = transport, as_caller
         self._target, self._wanted_version, self._timeout = target, version, timeout
         self._headers = dict(headers or {})
         self._token = token
@@ -193,7 +199,9 @@ class Session:
         target: Any = self._target
         connection: Connection
         if hasattr(target, "connect"):
-            connection = InProcess(target)
+            connection = InProcess(
+                target, self._as_caller, _bearer_token(self._headers) if self._token is None else self._token
+            )
         elif is_url(target):
             from tercet.client.endpoint import Endpoint
             from tercet.client.http import Http
@@ -251,6 +259,12 @@ class Session:
         self._listeners.deliver(message)
         if self._on_notification:
             self._on_notification(Notification(message))
+
+
+def _bearer_token(headers: Mapping[str, str]) -> str | None:
+    value = next((value for name, value in headers.items() if name.lower() == "authorization"), "")
+    scheme, _, token = value.strip().partition(" ")
+    return token if scheme.lower() == "bearer" else None
 
 
 @once
