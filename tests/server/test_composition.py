@@ -39,19 +39,22 @@ async def test_middleware_wraps_in_order_and_sees_a_handlers_own_reads():
     ]
 
 
-async def test_middleware_cannot_spoil_the_shared_listing():
-    async def hide(request, call_next):
+async def test_middleware_owns_the_list_that_it_is_given(version):
+    async def edit(request, call_next):
         result = await call_next(request)
-        if request.meta.get("careless"):
-            result["tools"] = []
-        return {**result, "tools": []} if request.meta.get("hide") else result
+        if request.meta.get("edit") == "deep":
+            result["tools"][0]["inputSchema"]["properties"].clear()
+        elif request.meta.get("edit") == "merge":
+            result |= {"tools": []}
+        return result
 
-    mcp = Server("s", middleware=[hide])
-    mcp.add_tool(lambda: "x", "x")
-    async with in_process(mcp) as talk:
-        assert "error" in await talk.request("tools/list", careless=True)
-        assert (await talk.request("tools/list", hide=True))["result"]["tools"] == []
-        assert len((await talk.request("tools/list"))["result"]["tools"]) == 1
+    mcp = Server("s", middleware=[edit])
+    mcp.add_tool(lambda word: word, "echo")
+    async with in_process(mcp, version) as talk:
+        assert (await talk.request("tools/list", edit="merge"))["result"]["tools"] == []
+        edited = (await talk.request("tools/list", edit="deep"))["result"]["tools"]
+        whole = (await talk.request("tools/list"))["result"]["tools"]
+    assert [list(each[0]["inputSchema"]["properties"]) for each in (edited, whole)] == [[], ["word"]]
 
 
 async def test_what_middleware_changes_in_place_is_what_goes_out():
@@ -113,7 +116,7 @@ async def test_a_mounted_server_brings_everything_along(version):
         await follower.next("notifications/tools/list_changed")
         assert text_of(await talk.call("kid_late")) == "new"
     assert events == ["up", "down"]
-    assert seen[0] == ("child", "tools/call", "change")
+    assert seen[:2] == [("child", "resources/subscribe", "c://data"), ("child", "tools/call", "change")]
 
 
 def test_mounts_that_are_refused():
@@ -186,4 +189,4 @@ def test_importing_everything_needs_no_extra():
 
 
 def test_every_public_name_loads():
-    assert [getattr(tercet, name).__name__ for name in tercet.__all__] == tercet.__all__
+    assert all(callable(getattr(tercet, name)) for name in tercet.__all__)

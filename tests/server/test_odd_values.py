@@ -82,7 +82,8 @@ async def test_a_task_that_cannot_be_reported_ends(part):
 
         await until(has_ended)
         assert (await talk.request("tasks/get", task))["result"]["result"]["isError"]
-        await until(lambda: not mcp._runtime.tasks.live)
+        async with mcp.running() as edge:
+            await until(lambda: edge.runtime.runner.idle)
 
 
 async def test_anything_can_be_logged():

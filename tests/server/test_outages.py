@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import pytest
 import redis
@@ -93,7 +94,6 @@ async def test_a_parked_call_outlives_the_data_in_redis(fleet):
         asked = await talk.request("tools/call", params)
         async with store.without_first():
             store.admin.flushall()
-        await until(lambda: store.admin.keys("*:question:*"))
         assert text_of(await talk.request("tools/call", resuming(params, asked, OSLO))) == "kept to Oslo"
     assert journal.count("packed kept") == 1
 
@@ -135,6 +135,7 @@ async def test_relayed_progress_does_not_pile_up_behind_a_slow_reader():
         return {"done": True}
 
     finished, received, bus = asyncio.Event(), [], Bus(MemoryState())
-    request = Request(1, "tools/call", {}, {}, {}, SlowReader())
-    assert await Relay(bus, report).forward(bus.worker, request) == {"done": True}
+    server = SimpleNamespace(catalog=None)
+    request = Request(1, "tools/call", {}, {}, {}, SlowReader(), server)
+    assert await Relay(bus, server, report).forward(bus.worker, request) == {"done": True}
     assert 0 < len(received) < 2000

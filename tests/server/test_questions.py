@@ -157,7 +157,7 @@ async def test_parked_calls_are_capped():
     async with in_process(mcp) as talk:
         await talk.call("twice")
         assert "limit" in (await talk.call("twice"))["error"]["message"]
-        await until(lambda: "cancelled" in mcp.events)
+        assert mcp.events == ["before"]
 
 
 async def test_waiting_for_a_person_does_not_count_as_time():

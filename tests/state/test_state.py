@@ -20,7 +20,7 @@ async def state(request):
 
 
 async def test_one_taker_wins(state):
-    await state.put("key", b"value", 60)
+    await state.put_once("key", b"value", 60)
     taken = await asyncio.gather(*(state.take("key") for _ in range(200)))
     assert taken.count(b"value") == 1
 
@@ -41,6 +41,14 @@ async def test_sets(state):
 async def test_publishing_counts_its_receivers(state):
     assert (await state.publish("news", b"hello"), await state.publish("other", b"x")) == (1, 0)
     await until(lambda: state.heard == [b"hello"])
+
+
+async def test_large_messages_arrive_whole_and_in_order(state):
+    messages = [each for number in range(10) for each in (b"%d" % number * 10**7, b"small")]
+    for message in messages:
+        await state.publish("news", message)
+    await until(lambda: len(state.heard) == len(messages))
+    assert state.heard == messages
 
 
 async def test_memory_is_bounded():

@@ -125,9 +125,13 @@ class Lines(Talk):
 
 
 @asynccontextmanager
-async def in_process(server, version=STATELESS, capabilities=ASKABLE):
+async def in_process(server, version=STATELESS, capabilities=ASKABLE, caller=None):
+    def received(data):
+        for line in data.splitlines():
+            talk.received(line)
+
     talk = Lines(version, capabilities)
-    async with server.connect(lambda data: [talk.received(line) for line in data.splitlines()]) as connection:
+    async with server.connect(received, caller) as connection:
         talk.write, talk.connection = connection.receive, connection
         await talk.greet()
         yield talk
