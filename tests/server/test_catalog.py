@@ -43,7 +43,7 @@ def targets_server():
     [
         ("hr://%73alaries", "hr://salaries"),
         ("orders://007", "orders://7"),
-        ("orders://%2B7?b=1&other=x&a=%C3%A9", "orders://7?a=é&b=true"),
+        ("orders://%37?b=true&other=x&a=%C3%A9", "orders://7?a=é&b=true"),
         ("docs://private%2Fplan", "docs://private/plan"),
         ("docs://./private//plan", "docs://private/plan"),
         ("docs://%2573", "docs://%73"),

@@ -128,7 +128,7 @@ def test_mounts_that_are_refused():
     parent.mount(child, "kid")
     with pytest.raises(ValueError, match="inside itself"):
         child.mount(parent, "loop")
-    with pytest.raises(ValueError, match="auth would be skipped"):
+    with pytest.raises(ValueError, match="auth of guarded would be skipped"):
         parent.mount(Server("guarded", auth=StaticTokens({"t": "someone"})))
 
 

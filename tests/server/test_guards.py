@@ -41,15 +41,15 @@ class SpentForBob(RateLimit):
 
 
 GUARDS = {
-    "scopes": lambda: {},
+    "scopes": dict,
     "visible": lambda: {"visible": visible},
     "middleware": lambda: {"middleware": [middleware]},
     "RateLimit": lambda: {"middleware": [SpentForBob()]},
-    "confirm": lambda: {},
+    "confirm": dict,
 }
 
 
-def payroll(guard=None, **options):
+def payroll(guard=None, mirror=True, **options):
     mcp = Server("payroll", **options)
     scopes = ["hr"] if guard == "scopes" else []
     mcp.ran = []
@@ -59,7 +59,7 @@ def payroll(guard=None, **options):
         mcp.ran.append("tool")
         return SECRET
 
-    @mcp.resource("hr://salaries/{year}", scopes=scopes, mirror=True)
+    @mcp.resource("hr://salaries/{year}", scopes=scopes, mirror=mirror)
     async def salary(year: Literal["2026", "1234567"]) -> str:
         mcp.ran.append("resource")
         return SECRET
@@ -94,9 +94,9 @@ def guard_around_two_mounts(guard):
 
 
 def guard_before_a_proxy(guard):
-    inner, outer = payroll(), Server("outer", **GUARDS[guard]())
+    inner, outer = payroll(mirror=False), Server("outer", **GUARDS[guard]())
     rules = {"scopes": {"scopes": ["hr"]}, "confirm": {"tools": {"pay_salary": {"confirm": True}}}}
-    outer.mount(proxy(inner, mirror=True, hide=["read_resource"], **rules.get(guard, {})))
+    outer.mount(proxy(inner, mirror=True, **rules.get(guard, {})))
 
     @outer.prompt(name="own_brief")
     async def brief(ctx: Context):
@@ -105,7 +105,7 @@ def guard_before_a_proxy(guard):
     return outer, inner, ""
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return "tools/call", {"name": name, "arguments": arguments}
 
 

@@ -61,7 +61,7 @@ async def test_a_caller_gets_a_quarter(mcp, method, params):
         await refusals(greedy, method, params)
         (refusal,) = await refusals(same_user, method, params, 1)
         assert refusal["code"] == -31429
-        assert "You have 5 " in refusal["message"]
+        assert "your share of the limit of 20" in refusal["message"]
         assert await refusals(modest, method, params, 2) == []
 
 

@@ -17,7 +17,7 @@ from tercet.core.peers import Caller
 from tercet.core.threads import as_async
 from tercet.extras import SettingError
 from tercet.protocol.errors import FORBIDDEN, UNAUTHORIZED, MissingScopes, ProtocolError
-from tercet.protocol.wire import Json
+from tercet.protocol.wire import Json, as_list
 from tercet.transport.exchange import Exchange, Header
 
 if TYPE_CHECKING:
@@ -84,9 +84,9 @@ class Gate:
 
     def challenge(self, exchange: Exchange, error: ProtocolError) -> tuple[Header, ...]:
         data = error.data if isinstance(error.data, dict) else {}
-        if error.code == FORBIDDEN and data.get("scopes"):
+        if error.code == FORBIDDEN and (needed := as_list(data.get("scopes"))):
             # Older clients ask for just the scopes that are named, so those that they have are named too.
-            scopes = [*data["scopes"], *self._oauth.required_scopes, *_asked_for(exchange.caller)]
+            scopes = [*map(str, needed), *self._oauth.required_scopes, *_asked_for(exchange.caller)]
             fields = {"error": "insufficient_scope", "scope": " ".join(self._as_asked(scopes))}
         elif error.code == UNAUTHORIZED:
             fields = (

@@ -41,6 +41,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Lifespan = TypeVar("Lifespan", default=Any)
 
+# By HTTP status. A client that gets one of these sends its request again, and the tool would run twice.
+_INVITING_A_RETRY = {
+    401: "it needs a token",
+    403: "the caller's token lacks a scope",
+    429: "a limit was reached",
+    503: "it is not available",
+}
+
 
 def get_context() -> "Context":
     """The running call's context, from any depth in its handler, and in the thread of a `def`."""
@@ -153,11 +161,10 @@ class Context(Generic[Lifespan]):
         try:
             return list((await self._request.serve(nested))["contents"])
         except (ProtocolError, StateUnavailable) as error:
-            invites_retry = getattr(error, "status", 503) in (401, 403, 429, 503)
-            if invites_retry and "tools/call" in (self._request.method, self._request.origin.method):
-                cause = error.message if isinstance(error, ProtocolError) else "The state cannot be reached."
+            cause = _INVITING_A_RETRY.get(getattr(error, "status", 503))
+            if cause and "tools/call" in (self._request.method, self._request.origin.method):
                 raise ToolError(
-                    f"The tool had begun when it could not read {clip(uri)} ({cause}) {MAY_HAVE_HAPPENED}"
+                    f"The tool began, but could not read {clip(uri)}: {cause}. {MAY_HAVE_HAPPENED}"
                 ) from None
             raise
 
