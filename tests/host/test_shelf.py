@@ -15,7 +15,7 @@ def shelf_of(names, per_page):
         end = start + per_page
         return [{"uri": name} for name in names[start:end]], str(end) if end < len(names) else None
 
-    return Shelf(pages)
+    return Shelf(pages, cursor="0")
 
 
 @given(
@@ -32,13 +32,23 @@ def test_a_page_is_a_slice_of_all_matches(servers, query, start, size):
     assert (page["total"] > start + size) == (len(matches) > start + size)
 
 
+async def test_an_exact_match_is_given_whichever_page_it_is_on():
+    page = await search(
+        {"desk": shelf_of(["t://15", "t://12", "t://1"], 3)}, "T://1", 0, 1, lambda partial: None
+    )
+    assert [[row["resource"]["uri"] for row in page[part]] for part in ("rows", "exact")] == [
+        ["t://15"],
+        ["t://1"],
+    ]
+
+
 async def test_only_what_is_needed_is_listed():
     page = await search({"big": shelf_of(["a"] * 100_000, 100)}, "", 0, 50, lambda partial: None)
     assert (page["listed"], page["isComplete"]) == (100, False)
 
 
 async def test_a_listing_that_goes_in_circles_ends_with_a_reason():
-    shelf = Shelf(lambda cursor: asyncio.sleep(0, ([{"uri": "a"}], "again")))
+    shelf = Shelf(lambda cursor: asyncio.sleep(0, ([{"uri": "a"}], "again")), cursor="first")
     page = await search({"loop": shelf}, "z", 0, 50, lambda partial: None)
     assert "without end" in page["problems"][0]
 

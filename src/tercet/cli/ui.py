@@ -36,7 +36,7 @@ def ui(
         key_env: The environment variable that holds the endpoint's key.
         max_steps: How often the model may speak in one turn.
     """
-    from tercet.check.settings import find_settings
+    from tercet.check import find_settings
     from tercet.host import Model
     from tercet.host.web.app import serve
     from tercet.host.web.guard import Guard

@@ -7,6 +7,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from tests.host.browser.steps import new_chat, send
 from tests.host.endpoint import calls, chunk, says, scripted
 from tests.host.launch import SHOP, ui
 
@@ -27,16 +28,7 @@ def url(endpoint):
 @pytest.fixture
 def box(page, url):
     page.goto(url)
-    expect(page.get_by_role("button", name="/explain_delay")).to_be_visible()
-    page.get_by_role("tab", name="Chat").click()
-    page.get_by_role("button", name="New chat").click()
-    expect(page.get_by_text("Who controls what")).to_be_visible()
-    return page.get_by_label("Message", exact=True)
-
-
-def send(box, text):
-    box.fill(text)
-    box.press("Enter")
+    return new_chat(page)
 
 
 def test_a_call_waits_with_its_arguments_in_view_even_over_a_reload(page, box, endpoint):

@@ -6,6 +6,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from tests.host.browser.steps import column, pick, press, result
 from tests.host.launch import SHOP, ui
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(1)</script>"
@@ -20,23 +21,6 @@ def url():
 @pytest.fixture(autouse=True)
 def opened(page, url):
     page.goto(url)
-
-
-def column(page, noun):
-    return page.get_by_role("region", name=f"· {noun}")
-
-
-def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
-
-
-def pick(page, noun, name):
-    column(page, noun).get_by_role("button", name=name).click()
-    return column(page, noun)
-
-
-def result(place):
-    return place.get_by_role("region", name="Result")
 
 
 def test_three_columns_with_badges_costs_and_findings(page):

@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tercet.client import ClientError
-from tercet.client.listening import URIS
 from tercet.host.transcript import Attachment, Prompt
 from tercet.host.web import shelf
 from tercet.host.web.conversation import Conversation
+from tercet.host.web.mentions import mentions
 from tercet.host.web.workbench import Workbench
 from tercet.protocol import VERSIONS, Json
 
@@ -43,12 +43,12 @@ class Request(Action):
     params: Json
 
     async def run(self, scene: Scene) -> Json:
-        started = perf_counter()
+        started, was_refused = perf_counter(), scene.bench.questions.refusal_check(self.server)
         on_progress = scene.on_progress if self.method == "tools/call" else None
         result = await scene.bench.link(self.server).request(
             self.method, self.params, on_progress=on_progress
         )
-        return {"result": result, "ms": (perf_counter() - started) * 1000}
+        return {"result": result, "ms": (perf_counter() - started) * 1000, "declined": was_refused()}
 
 
 class Search(Action):
@@ -71,8 +71,8 @@ class Watch(Action):
 
     async def run(self, scene: Scene) -> None:
         async with scene.bench.link(self.server).live().listen(self.uri) as updates:
-            if not updates.accepted.get(URIS):
-                raise ClientError(f"{self.server} offers no subscription to this resource.")
+            if not updates.accepted.get("resourceSubscriptions"):
+                raise ClientError("The server offers no subscription to this resource.")
             scene.on_progress(changes := 0)
             async for _ in updates:
                 scene.on_progress(changes := changes + 1)
@@ -92,8 +92,8 @@ class Answer(Action):
     question: int
     answer: Any
 
-    async def run(self, scene: Scene) -> None:
-        scene.bench.board.answer(self.question, self.answer)
+    async def run(self, scene: Scene) -> Json | None:
+        return scene.bench.board.answer(self.question, self.answer)
 
 
 class Lines(Action):
@@ -128,7 +128,9 @@ class Send(Action):
     async def run(self, scene: Scene) -> None:
         """All is fetched before anything is added, so a failure leaves the chat as it was."""
         chat = scene.conversation.chat
-        inputs: list[str | Attachment | Prompt] = [await chat.read(r.server, r.uri) for r in self.resources]
+        wanted = [(each.server, each.uri) for each in self.resources]
+        wanted += mentions(self.text, scene.bench.links.values())
+        inputs: list[str | Attachment | Prompt] = [await chat.read(*each) for each in dict.fromkeys(wanted)]
         if self.prompt:
             inputs.append(await chat.render(self.prompt.server, self.prompt.name, self.prompt.arguments))
         scene.conversation.send([*inputs, self.text] if self.text.strip() else inputs)
@@ -137,6 +139,13 @@ class Send(Action):
 class Stop(Action):
     async def run(self, scene: Scene) -> None:
         await scene.conversation.stop()
+
+
+class Withdraw(Action):
+    entry: int
+
+    async def run(self, scene: Scene) -> None:
+        scene.conversation.withdraw(self.entry)
 
 
 class Clear(Action):
@@ -154,7 +163,21 @@ class Trust(Action):
     trusted: bool
 
     async def run(self, scene: Scene) -> None:
-        scene.conversation.trust(scene.bench.link(self.server).name, self.trusted)
+        scene.bench.trust(self.server, self.trusted)
 
 
-AnyAction = Request | Search | Watch | Connect | Answer | Lines | Body | Send | Stop | Clear | Measure | Trust
+AnyAction = (
+    Request
+    | Search
+    | Watch
+    | Connect
+    | Answer
+    | Lines
+    | Body
+    | Send
+    | Stop
+    | Withdraw
+    | Clear
+    | Measure
+    | Trust
+)

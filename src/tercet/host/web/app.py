@@ -46,10 +46,11 @@ async def serve(
 ) -> None:
     """Serve until cancelled. `options` are those of `Client`. `api_key` is kept from servers and pages."""
     secret = api_key if api_key and len(api_key) >= _SHORTEST_KEY else None
+    conceal = partial(_blanked, secret)
     bench = Workbench([_without(secret, target) for target in targets], options, settings)
-    chat = Conversation(bench, model, max_steps) if model else None
+    chat = Conversation(bench, model, max_steps, conceal) if model else None
     with _listener(port) as listener:
-        guard = Guard(_routes(bench, chat, secret), listener.getsockname()[1])
+        guard = Guard(_routes(bench, chat, conceal), listener.getsockname()[1])
         web = _Web(
             uvicorn.Config(
                 guard,
@@ -91,9 +92,9 @@ def _listener(port: int) -> socket.socket:
         raise SettingError(f"Cannot listen on {HOST}:{port}: {error}") from None
 
 
-def _routes(bench: Workbench, chat: Conversation | None, secret: str | None) -> Starlette:
+def _routes(bench: Workbench, chat: Conversation | None, conceal: Callable[[str], str]) -> Starlette:
     async def open_page(line: WebSocket) -> None:
-        await Page(line, bench, chat, partial(_blanked, secret)).serve()
+        await Page(line, bench, chat, conceal).serve()
 
     # The registry of Windows can give these other types, which a browser then refuses to load.
     mimetypes.add_type("text/javascript", ".js")

@@ -1,7 +1,7 @@
 """The state that every page shows, and the way to each page."""
 
 import asyncio
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from typing import Any
@@ -24,7 +24,10 @@ class Outbox:
         await self._news.wait()
         self._news.clear()
         taken, self._unsent = self._unsent, {}
-        return list(taken.values())
+        return [
+            each | {"value": each["value"]()} if callable(each.get("value")) else each
+            for each in taken.values()
+        ]
 
 
 class Board:
@@ -33,11 +36,11 @@ class Board:
     def __init__(self) -> None:
         self._posted: dict[tuple[str, str | int], Json] = {}
         self._outboxes: set[Outbox] = set()
-        self._answers: dict[int, asyncio.Future[Any]] = {}
+        self._answers: dict[int, tuple[asyncio.Future[Any], Callable[[Any], Json | None]]] = {}
         self._question_ids = count(1)
 
     def post(self, kind: str, key: str | int, value: Any) -> None:
-        """None takes the value down."""
+        """None takes the value down. A function gives the value only when it is about to be sent."""
         message = self._posted[kind, key] = {"kind": kind, "key": key, "value": value}
         if value is None:
             del self._posted[kind, key]
@@ -55,17 +58,27 @@ class Board:
         finally:
             self._outboxes.discard(outbox)
 
-    async def ask(self, kind: str, question: Json) -> Any:
-        """Show a question until a page answers it. An id is never used twice, so an answer acts once."""
-        id = next(self._question_ids)
-        self._answers[id] = asyncio.get_running_loop().create_future()
+    async def ask(
+        self, kind: str, question: Json, fault: Callable[[Any], Json | None] = lambda _: None
+    ) -> Any:
+        """Show a question until a page gives an answer that has no `fault`.
+
+        An id is never used twice, so an answer acts once.
+        """
+        id, answered = next(self._question_ids), asyncio.get_running_loop().create_future()
+        self._answers[id] = answered, fault
         self.post(kind, id, question)
         try:
-            return await self._answers[id]
+            return await answered
         finally:
             del self._answers[id]
             self.post(kind, id, None)
 
-    def answer(self, id: int, answer: Any) -> None:
-        if (waiting := self._answers.get(id)) and not waiting.done():
-            waiting.set_result(answer)
+    def answer(self, id: int, answer: Any) -> Json | None:
+        """Returns what is wrong with the answer, if anything."""
+        if id not in self._answers:
+            return None
+        answered, fault = self._answers[id]
+        if (found := fault(answer)) is None and not answered.done():
+            answered.set_result(answer)
+        return found

@@ -1,33 +1,51 @@
 """The chat as the pages share it. A turn outlives the page that began it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+
+import msgspec
 
 from tercet.client import ClientError
-from tercet.host.approval import Policy
 from tercet.host.chat import Chat
+from tercet.host.messages import unsent
 from tercet.host.model import Model, ModelError
-from tercet.host.transcript import Attachment, Entry, Prompt, ToolCall
+from tercet.host.transcript import Attachment, Entry, Notice, Prompt, Said, ToolCall
+from tercet.host.web.markdown import MarkdownStream
 from tercet.host.web.workbench import Workbench, log
+from tercet.protocol import Json
+
+_BUSY = "The model is still at work. Wait for it, or stop it."
+
+
+@dataclass
+class _Shown:
+    """What the page's view of an entry needs beside the entry."""
+
+    number: int
+    markdown: MarkdownStream = field(default_factory=MarkdownStream)
+    was_refused: Callable[[], bool] | None = None  # While a call runs.
+    is_declined: bool = False
 
 
 class Conversation:
-    def __init__(self, workbench: Workbench, model: Model, max_steps: int) -> None:
-        self._board, self._servers = workbench.board, workbench.clients
+    def __init__(self, bench: Workbench, model: Model, max_steps: int, conceal: Callable[[str], str]) -> None:
+        self._bench, self._board, self._conceal = bench, bench.board, conceal
         self._model, self._max_steps = model, max_steps
-        self._policy = Policy()
         self._turn: asyncio.Task[None] | None = None
         self._measuring: asyncio.Task[None] | None = None
         self._is_measured = True
         self._problem: str | None = None
-        self._numbers: dict[Entry, int] = {}
-        self._entry_count = 0
+        self._shown: dict[Entry, _Shown] = {}
+        self._numbers = count(1)
         self._begin()
 
     def send(self, inputs: Sequence[str | Attachment | Prompt]) -> None:
         if self._turn:
-            raise ClientError("The model is still at work. Wait for it, or stop it.")
+            raise ClientError(_BUSY)
         if not (inputs or self.chat.transcript):
             raise ClientError("There is nothing to send.")
         self._problem = None
@@ -42,16 +60,19 @@ class Conversation:
 
     async def clear(self) -> None:
         await self.stop()
-        for number in self._numbers.values():
-            self._board.post("entry", number, None)
-        self._numbers.clear()
+        for shown in self._shown.values():
+            self._board.post("entry", shown.number, None)
+        self._shown.clear()
         self._problem = None
         self._begin()
         await self.refresh()
 
-    def trust(self, server: str, trusted: bool) -> None:
-        (self._policy.trusted.add if trusted else self._policy.trusted.discard)(server)
-        self._post()
+    def withdraw(self, number: int) -> None:
+        if self._turn:
+            raise ClientError(_BUSY)
+        for entry in [entry for entry, shown in self._shown.items() if shown.number == number]:
+            self.chat.withdraw(entry)
+        self._measure_soon()
 
     async def refresh(self) -> None:
         await self.chat.refresh()
@@ -60,9 +81,9 @@ class Conversation:
     def _begin(self) -> None:
         self.chat = Chat(
             self._model,
-            self._servers,
+            self._bench.clients,
             approve=self._approve,
-            policy=self._policy,
+            policy=self._bench.policy,
             on_entry=self._show,
             max_steps=self._max_steps,
         )
@@ -75,18 +96,37 @@ class Conversation:
             elif error:
                 log.error("The turn failed.", exc_info=error)
                 self._problem = "The turn failed. The terminal that runs tercet ui has the details."
+                self._show(Notice(self._problem, is_error=True))
         self._turn = None
         self._post()
         self._measure_soon()
 
     async def _approve(self, call: ToolCall) -> bool:
-        return await self._board.ask("approval", {"entry": self._numbers[call]}) is True
+        return await self._board.ask("approval", {"entry": self._shown[call].number}) is True
 
     def _show(self, entry: Entry) -> None:
-        if entry not in self._numbers:
-            self._numbers[entry] = self._entry_count = self._entry_count + 1
+        if entry not in self._shown:
+            self._shown[entry] = _Shown(next(self._numbers))
             self._measure_soon()
-        self._board.post("entry", self._numbers[entry], entry)
+        shown = self._shown[entry]
+        if isinstance(entry, ToolCall) and entry.server:
+            if entry.state == "running":
+                shown.was_refused = shown.was_refused or self._bench.questions.refusal_check(entry.server)
+            elif entry.state == "failed" and shown.was_refused:
+                shown.is_declined, shown.was_refused = shown.was_refused(), None
+        is_replaced = isinstance(entry, Said) and entry.unfinished and entry.withdrawn
+        self._board.post("entry", shown.number, None if is_replaced else partial(self._view, entry, shown))
+
+    def _view(self, entry: Entry, shown: _Shown) -> Json:
+        view = {"kind": entry.__struct_config__.tag, **msgspec.structs.asdict(entry)}
+        if isinstance(entry, Said) and entry.role == "assistant":
+            # Markdown could cut the key into pieces that are no longer recognised.
+            view["markdown"] = shown.markdown.tree(self._conceal(entry.text))
+        elif isinstance(entry, Attachment):
+            view["unsent"] = [each.get("mimeType") for each in unsent(entry.contents)]
+        elif shown.is_declined:
+            view["state"] = "declined"
+        return view
 
     def _measure_soon(self) -> None:
         self._is_measured = False
@@ -105,6 +145,5 @@ class Conversation:
             "maxSteps": self._max_steps,
             "busy": self._turn is not None,
             "problem": self._problem,
-            "trusted": sorted(self._policy.trusted),
         }
         self._board.post("chat", "", status)

@@ -1,27 +1,26 @@
-"""One server, kept connected, with its catalog kept fresh."""
+"""One server of the page: a saved catalog, or a connection that the user can start again."""
 
 import asyncio
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from tercet import ProtocolError
-from tercet.client import LISTS, Client, ClientError, ClientTimeout, HttpError, Target, is_url
-from tercet.client.listening import Backoff
+from tercet.client import LISTS, Client, ClientError, HttpError, ManagedConnection, Target, is_url
+from tercet.host.web.logs import without_terminal_codes
 from tercet.host.web.shelf import Shelf
-from tercet.protocol import METHOD_NOT_FOUND, STATELESS, Json
+from tercet.protocol import STATELESS, Json, as_dict, as_string
 
-FAMILIES = frozenset({"tools", "resources", "prompts"})
+_FAMILIES = frozenset({"tools", "resources", "prompts"})
 _RELOADING = "Reloading."  # What `tercet run --reload` prints, even if the new code then fails to start.
 _STDERR_CHARACTERS = 1500
-_QUIET_SECONDS = 0.2
+_PING_SECONDS = 15
 
 
 class Link:
-    """`state` is "connecting", "ready", "down" or "saved". `on_change` hears which of `FAMILIES` are new."""
+    """`state` is "connecting", "ready", "down" or "saved". `on_change` hears which families are new."""
 
     def __init__(
         self, target: Target, options: dict[str, Any], on_change: Callable[["Link", frozenset[str]], object]
@@ -38,160 +37,112 @@ class Link:
         command = [sys.executable, "-m", "tercet", "run", str(target.address), "--reload"]
         self._target = replace(target, address=command) if self.reloads else target
         self._options, self._on_change = options, on_change
-        self._stale: set[str] = set()
-        self._news = asyncio.Event()
         self._stderr = ""
         self._alone = asyncio.Lock()
         self._task: asyncio.Task[None] | None = None
+        self._connection: ManagedConnection | None = None
+
+    @property
+    def own_name(self) -> str:
+        """A config names its servers. Any other target's name is only that of a file, a host or a program."""
+        given = as_string(as_dict(self.catalog.get("serverInfo")).get("name"))
+        return given if given and not self._target.from_config else self.name
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether `catalog` is all that the server offers now."""
+        return self.state in ("ready", "saved") and self.problem is None
 
     def connect(self, version: str | None) -> None:
         """Start afresh. None picks the newest version that the server speaks."""
         if self._target.saved is not None:
-            self._become("saved", changed=FAMILIES)
+            self._become("saved", changed=_FAMILIES)
             return
-        if self._task:
-            self._task.cancel()
-        self.wanted_version, self.client = version, None
+        self._disconnect()
+        self.wanted_version = version
         self._become("connecting")
         self._task = asyncio.create_task(self._stay_connected())
 
     async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
+        self._disconnect()
         async with self._alone:
-            self.client = None
+            pass
 
     def live(self) -> Client:
         if self.state == "saved":
-            raise ClientError(f"{self.name} is a saved catalog; this needs a live server.")
+            raise ClientError(f"{self.own_name} is a saved catalog; this needs a live server.")
         if self.client is None:
-            raise ClientError(f"{self.name} is not connected.")
+            raise ClientError(f"{self.own_name} is not connected.")
         return self.client
 
     async def request(self, method: str, params: Json, **options: Any) -> Json:
-        client = self.live()
-        try:
-            return await client.request(method, params, **options)
-        except ClientError as error:
-            if not isinstance(error, ClientTimeout):  # Listing again shows whether the server is gone.
-                self._mark_stale(*FAMILIES)
-            raise
+        self.live()
+        connection = self._connection
+        assert connection
+        await connection.ready(_PING_SECONDS)
+        return await connection.request(method, params, **options)
+
+    def _disconnect(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = self._connection = self.client = None
 
     async def _stay_connected(self) -> None:
-        async with self._alone:
-            backoff = Backoff()
-            while True:
-                failure = await self._serve_once()
-                self.client = None
-                self._become("down", self._explained(failure))
-                if not self._may_come_back(failure):
-                    return
-                await backoff.wait()
+        def on_change(families: frozenset[str]) -> None:
+            if self._connection is connection:
+                self._changed(connection, families)
+
+        connection = ManagedConnection(
+            self._new_client,
+            on_change=on_change,
+            reconnects=self._may_come_back,
+            # A handshake is not repeated, and new code may offer what the old code did not declare.
+            lists_undeclared=self.reloads and self.wanted_version not in (None, STATELESS),
+        )
+        async with self._alone:  # A command's old process ends before its new one starts.
+            self._connection = connection
+            async with connection:
+                await asyncio.Event().wait()
+
+    def _new_client(self) -> Client:
+        self._stderr = ""
+        options: Json = {**self._options, "version": self.wanted_version, "on_stderr": self._on_stderr}
+        return self._target.client(**options)
 
     def _may_come_back(self, failure: Exception) -> bool:
         """A command is not run again unasked, and a sign-in is not repeated."""
         refused = isinstance(failure, HttpError | ProtocolError) and failure.status in (401, 403)
         return not refused and (self.reloads or is_url(self._target.address))
 
-    async def _serve_once(self) -> Exception:
-        self._stderr = ""
-        options: Json = {**self._options, "version": self.wanted_version, "on_stderr": self._on_stderr}
-        try:
-            async with self._target.client(**options) as client, asyncio.TaskGroup() as group:
-                listening = asyncio.Event()
-                group.create_task(self._listen(client, listening))
-                group.create_task(self._keep_fresh(client, listening))
-                raise await client.wait_closed()
-        except* Exception as failures:
-            failure = failures.exceptions[0]
-        return failure
-
-    async def _listen(self, client: Client, listening: asyncio.Event) -> None:
-        flags: dict[str, Any] = {f"{family}_list_changed": True for family in FAMILIES}
-        with suppress(ClientError, ProtocolError):  # A server need not announce its changes.
-            async with client.listen(**flags) as notices:
-                listening.set()
-                async for notice in notices:
-                    self._mark_stale(notice["method"].split("/")[1])
-        listening.set()
-
-    async def _keep_fresh(self, client: Client, listening: asyncio.Event) -> None:
-        with suppress(TimeoutError):  # Listing comes second, so that no change falls between the two.
-            await asyncio.wait_for(listening.wait(), 1)
-        self._mark_stale(*FAMILIES)
-        refusals: dict[str, str | None] = {}
-        while await self._news.wait():
-            self._news.clear()
-            if self.client is client:
-                with suppress(ProtocolError):  # The lists will fail too, and say why.
-                    await client.rediscover()
-            if client.server_capabilities != self.catalog.get("capabilities"):
-                self._stale |= FAMILIES
-            stale, self._stale = frozenset(self._stale), set()
-            for family in sorted(stale):
-                refusals[family] = await self._list(client, family)
-            self.connections += self.client is not client
-            self.client = client
-            self._become("ready", next(filter(None, refusals.values()), None), stale)
-            await asyncio.sleep(_QUIET_SECONDS)
-
-    async def _list(self, client: Client, family: str) -> str | None:
-        """Returns the server's refusal, if any: the other lists may still be of use."""
-        self.catalog |= {
-            "serverInfo": client.server_info,
-            "capabilities": client.server_capabilities,
-            "instructions": client.instructions,
-        }
-        # A handshake is not repeated, and new code may offer what the old code did not declare.
-        offered = family in client.server_capabilities or (self.reloads and client.version != STATELESS)
-        try:
-            if family == "resources":
-                shelf = Shelf(partial(_resources, client) if offered else None)
-                if offered:
-                    await shelf.grow()
-                self.shelf, self.catalog["resources"] = shelf, [shelf[at] for at in range(len(shelf))]
-            method = "resources/templates/list" if family == "resources" else f"{family}/list"
-            self.catalog[LISTS[method][0]] = await _items(client, method) if offered else []
-        except ProtocolError as error:
-            return self._explained(error)
-        return None
-
-    def _mark_stale(self, *families: str) -> None:
-        self._stale |= FAMILIES.intersection(families)
-        self._news.set()
+    def _changed(self, connection: ManagedConnection, families: frozenset[str]) -> None:
+        client = connection.client
+        self.connections += client not in (None, self.client)
+        self.client = client
+        if families:
+            self.catalog = dict(connection.catalog)
+        if client and "resources" in families:
+            self.shelf = Shelf(partial(_resources, client), self.catalog["resources"], connection.next_cursor)
+        failure = connection.failure or next(iter(connection.refusals.values()), None)
+        self._become(connection.state, self._explained(failure) if failure else None, families)
 
     def _on_stderr(self, text: str) -> None:
-        if self.reloads and _RELOADING in text:
+        if self.reloads and _RELOADING in text and self._connection:
             self._stderr = ""
-            self._mark_stale(*FAMILIES)
+            self._connection.mark_stale()
         self._stderr = (self._stderr + text)[-_STDERR_CHARACTERS:]
         self._options["on_stderr"](text)
 
     def _explained(self, failure: Exception) -> str:
         """The reloader outlives a server that fails, so the client has no last words to quote."""
         last_words = self._stderr.strip() if self.reloads and isinstance(failure, ProtocolError) else ""
-        return f"{str(failure) or repr(failure)}\n{last_words}".strip()
+        return without_terminal_codes(f"{str(failure) or repr(failure)}\n{last_words}").strip()
 
     def _become(self, state: str, problem: str | None = None, changed: frozenset[str] = frozenset()) -> None:
         self.state, self.problem = state, problem
         self._on_change(self, changed)
 
 
-async def _items(client: Client, method: str) -> list[Any]:
-    try:
-        return await client.list_all(method, fresh=True)
-    except ProtocolError as error:
-        if error.code != METHOD_NOT_FOUND:
-            raise
-        return []
-
-
 async def _resources(client: Client, cursor: str | None) -> tuple[list[Json], str | None]:
-    try:
-        page = await client.page("resources/list", cursor, fresh=True)
-    except ProtocolError as error:
-        if error.code != METHOD_NOT_FOUND:
-            raise
-        return [], None
+    page = await client.page("resources/list", cursor, fresh=True)
     following = page.get("nextCursor")
     return page["resources"], following if isinstance(following, str) else None

@@ -1,7 +1,7 @@
 """A server's resources, listed only as far as someone has looked."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import islice
 
 import msgspec
@@ -22,12 +22,15 @@ Pages = Callable[[str | None], Awaitable[tuple[list[Json], str | None]]]
 class Shelf:
     """Resources are kept encoded. As objects they take several times the memory, and slow the collector."""
 
-    def __init__(self, pages: Pages | None = None, resources: Sequence[Json] = ()) -> None:
-        self.is_complete = pages is None
+    def __init__(
+        self, pages: Pages | None = None, resources: Sequence[Json] = (), cursor: str | None = None
+    ) -> None:
+        """`resources` are those listed so far, and `cursor` leads to the others, if there are any."""
+        self.is_complete = cursor is None
         self._pages = pages
         self._encoded: list[bytes] = []
         self._texts: list[str] = []
-        self._cursor: str | None = None
+        self._cursor = cursor
         self._cursors: set[str | None] = set()
         self._loading: asyncio.Task[None] | None = None
         self._add(resources)
@@ -51,6 +54,14 @@ class Shelf:
             positions = [position for position in positions if word in self._texts[position]]
         return positions
 
+    def named(self, name: str, among: Iterable[int]) -> list[int]:
+        """The positions of the resources with just this URI or name, in any case."""
+        field = f"\0{name.casefold()}\0"
+        return [position for position in among if field in self._texts[position]]
+
+    def lists(self, uri: str) -> bool:
+        return any(self[position]["uri"] == uri for position in self.named(uri, range(len(self))))
+
     async def _load(self) -> None:
         assert self._pages
         if self._cursor in self._cursors or len(self._cursors) >= MAX_PAGES:
@@ -65,21 +76,30 @@ class Shelf:
     def _add(self, resources: Sequence[Json]) -> None:
         self._encoded += map(encode, resources)
         for each in resources:
-            self._texts.append(" ".join(str(each[key]) for key in _SEARCHED if key in each).casefold())
+            fields = "\0".join(str(each[key]) for key in _SEARCHED if key in each)
+            self._texts.append(f"\0{fields}\0".casefold())
 
 
 async def search(
     shelves: dict[str, Shelf], query: str, start: int, size: int, on_progress: Callable[[Json], object]
 ) -> Json:
-    """A page of the matches on all shelves. `total` is a lower bound unless the search `isComplete`."""
+    """A page of the matches on all shelves. `total` is a lower bound unless the search `isComplete`.
+
+    Those that have the query as their URI or name are also given as `exact`, whichever page they are on.
+    """
     words, end = query.casefold().split(), start + size
     found: dict[str, list[int]] = {name: [] for name in shelves}
+    exact: list[tuple[str, int]] = []
     problems: list[str] = []
 
+    def rows(places: Iterable[tuple[str, int]]) -> list[Json]:
+        return [{"server": name, "resource": shelves[name][at]} for name, at in places]
+
     def outcome() -> Json:
-        shown = islice(((name, at) for name, matches in found.items() for at in matches), start, end)
+        matches = ((name, at) for name, positions in found.items() for at in positions)
         return {
-            "rows": [{"server": name, "resource": shelves[name][at]} for name, at in shown],
+            "rows": rows(islice(matches, start, end)),
+            "exact": rows(exact[:size]),
             "total": sum(map(len, found.values())),
             "listed": sum(map(len, shelves.values())),
             "isComplete": all(shelf.is_complete for shelf in shelves.values()),
@@ -91,7 +111,9 @@ async def search(
         matches = found[name]
         seen = 0
         while True:
-            matches += shelf.matches(words, seen)
+            matches += (fresh := shelf.matches(words, seen))
+            if words:
+                exact += ((name, at) for at in shelf.named(query, fresh))
             seen = len(shelf)
             if shelf.is_complete or earlier + len(matches) > end:
                 break

@@ -7,12 +7,15 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
-from tercet.check import MAX_LISTED_RESOURCES, Settings, review
-from tercet.client import Client, ClientError, Question, Target, View
+from tercet.check import Settings
+from tercet.client import Client, ClientError, Target, View
+from tercet.host.approval import Policy
 from tercet.host.web.board import Board
 from tercet.host.web.link import Link
-from tercet.host.web.logs import Log, WireLog
-from tercet.protocol import VERSIONS, Json, as_text, clip
+from tercet.host.web.logs import Log, WireLog, without_terminal_codes
+from tercet.host.web.questions import Questions
+from tercet.host.web.review import reviewer
+from tercet.protocol import VERSIONS, as_text, clip
 
 log = logging.getLogger("tercet.host")
 
@@ -25,6 +28,8 @@ class Workbench:
     ) -> None:
         """`options` are those of `Client`."""
         self.board = Board()
+        self.questions = Questions(self.board)
+        self.policy = Policy()
         self.wire, self.output = WireLog(self.board), Log(self.board, "output")
         self.links = {
             each.name: Link(each, self._options(each.name, options), self._changed) for each in targets
@@ -49,6 +54,10 @@ class Workbench:
             raise ClientError(f"There is no server {clip(name)!r}.")
         return self.links[name]
 
+    def trust(self, name: str, trusted: bool) -> None:
+        (self.policy.trusted.add if trusted else self.policy.trusted.discard)(self.link(name).name)
+        self.board.post("trusted", name, trusted or None)
+
     def _options(self, name: str, given: dict[str, Any]) -> dict[str, Any]:
         def also(key: str, own: Callable[..., None]) -> Callable[..., None]:
             def both(*event: Any) -> None:
@@ -60,24 +69,15 @@ class Workbench:
 
         return given | {
             "capabilities": {"elicitation": {"form": {}, "url": {}}},
-            "on_question": partial(self._ask, name),
+            "on_question": partial(self.questions.ask, name),
             "on_log": partial(self._logged, name),
             "log_level": "debug",
             "on_wire": also("on_wire", self.wire.record),
             "on_stderr": also("on_stderr", self._printed),
         }
 
-    async def _ask(self, server: str, question: Question) -> Json:
-        answer = await self.board.ask("question", {"server": server, **_shown(question)})
-        match answer:
-            case {"action": "accept", "content": dict(content)}:
-                return question.accept(content)
-            case {"action": "decline"}:
-                return question.decline()
-        return question.cancel()
-
     def _printed(self, server: str, text: str, level: str = "stderr") -> None:
-        self.output.add(server, level=level, text=clip(text, _MAX_OUTPUT_CHARACTERS))
+        self.output.add(server, level=level, text=clip(without_terminal_codes(text), _MAX_OUTPUT_CHARACTERS))
 
     def _logged(self, server: str, entry: View) -> None:
         data = entry.get("data")
@@ -105,26 +105,14 @@ class Workbench:
             self.board.post(family, link.name, catalog[family])
         if "resources" in families:
             self.board.post("templates", link.name, catalog["resourceTemplates"])
-        if families:
-            self._unreviewed.set()
+        self._unreviewed.set()
 
     async def _keep_reviewing(self) -> None:
         while await self._unreviewed.wait():
             self._unreviewed.clear()
-            catalogs = {
-                name: link.catalog | {"resources": link.catalog["resources"][:MAX_LISTED_RESOURCES]}
-                for name, link in self.links.items()
-            }
             try:
-                report = await asyncio.to_thread(review, catalogs, self._settings)
+                report = await asyncio.to_thread(reviewer(list(self.links.values()), self._settings))
             except Exception:
                 log.exception("The review failed.")
             else:
-                budget = self._settings.budget if self._settings else None
-                self.board.post("report", "", report.to_dict() | {"budget": budget})
-
-
-def _shown(question: Question) -> Json:
-    if question.kind == "url":
-        return {"message": question.message, "url": str(question.params.get("url"))}
-    return {"message": question.message, "schema": question.params.get("requestedSchema")}
+                self.board.post("report", "", report)

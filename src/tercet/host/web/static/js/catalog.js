@@ -1,6 +1,7 @@
 // What the servers offer, as entries: `{kind, server, item, id, key}`.
 
 import { asList, asObject, text } from "./dom.js";
+import { fits } from "./parts/arguments.js";
 import { act, board } from "./socket.js";
 
 const ID_FIELDS = { tools: "name", prompts: "name", templates: "uriTemplate", resources: "uri" };
@@ -10,6 +11,11 @@ export const isSeveral = () => board("server").size > 1;
 /** The one server that the columns are narrowed to, if any. */
 export const scope = () => board("scope").get("");
 export const inScope = () => servers().filter(({ name }) => !scope() || name === scope());
+/** What to call a server. A config names its servers, and a lone one names itself. */
+export function titleOf(name) {
+  const info = asObject(board("server").get(name)?.serverInfo);
+  return isSeveral() ? name : text(info.title || info.name || name);
+}
 export const report = () => board("report").get("");
 
 export function entry(kind, server, item) {
@@ -17,31 +23,54 @@ export function entry(kind, server, item) {
   return { kind, server, item, id, key: JSON.stringify([kind, server, id]) };
 }
 
+export const nameOf = ({ item, id }) => text(item.title || item.name || id);
+
 export const entries = (kind, among = inScope()) =>
   among.flatMap(({ name }) => asList(board(kind).get(name)).map((item) => entry(kind, name, item)));
 
 /** The entry as its server lists it now, or undefined. */
 export const current = ({ kind, key }) => entries(kind, servers()).find((each) => each.key === key);
 
-/** The entries that hold every word. Those that do so in their name come first. */
+const isNamed = ({ id, item }, query) =>
+  [id, item.name, item.title].some((name) => text(name).toLowerCase() === query.toLowerCase());
+
+/** The entries that hold every word: the one of that name, then by how much of it their names hold. */
 export function matching(all, query) {
+  if (!query) return all;
   const words = query.toLowerCase().split(/\s+/);
   const holdsAll = (...fields) => {
     const haystack = fields.map(text).join(" ").toLowerCase();
     return words.every((word) => haystack.includes(word));
   };
-  const found = all.filter(({ id, item }) => holdsAll(id, item.name, item.title, item.description));
-  const { named = [], described = [] } = Object.groupBy(found, ({ id }) =>
-    holdsAll(id) ? "named" : "described",
+  const tests = [
+    ({ id }) => id === query,
+    (each) => isNamed(each, query),
+    ({ id }) => holdsAll(id) && id.toLowerCase().startsWith(words[0]),
+    ({ id }) => holdsAll(id),
+    ({ id, item }) => holdsAll(id, item.name, item.title, item.description),
+  ];
+  const ranks = Map.groupBy(all, (each) => tests.findIndex((test) => test(each)));
+  return tests.flatMap((_, rank) => ranks.get(rank) ?? []);
+}
+
+/** The first page of a search for resources, with the templates and the typed URI each in its place. */
+export function withTemplates(query, { rows, exact }, among) {
+  const templates = entries("templates", among);
+  // A server need not list all that it can read.
+  const isUnlisted = /^[a-z][\w+.-]*:[^\s{}]*[^\s{}/]$/i.test(query) && !exact.length;
+  const typed = (isUnlisted ? among : []).map(({ name }) =>
+    entry("resources", name, { uri: query, name: "Read this URI" }),
   );
-  return [...named, ...described];
+  const { likely = [], unlikely = [] } = Object.groupBy(typed, ({ server }) =>
+    templates.some((each) => each.server === server && fits(each.id, query)) ? "likely" : "unlikely",
+  );
+  const others = rows.filter(({ key }) => !exact.some((each) => each.key === key));
+  return [...exact, ...likely, ...matching(templates, query), ...others, ...unlikely];
 }
 
 export async function searchResources(query, fields, { onProgress, signal }) {
-  const shaped = (page) => ({
-    ...page,
-    rows: page.rows.map((row) => entry("resources", row.server, row.resource)),
-  });
+  const asEntry = (row) => entry("resources", row.server, row.resource);
+  const shaped = (page) => ({ ...page, rows: page.rows.map(asEntry), exact: page.exact.map(asEntry) });
   const options = { signal, onProgress: (page) => onProgress?.(shaped(page)) };
   return shaped(await act("search", { query: query.slice(0, 2000), ...fields }, options));
 }

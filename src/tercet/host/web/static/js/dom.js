@@ -13,13 +13,35 @@ export function h(selector, attributes, ...children) {
   return fill(element, children);
 }
 
-/** Replaces the children. If one with a `data-key` had the focus, its successor gets it. */
+/** Replaces the children. If one with a `data-key` had the focus, its successor gets it, and its caret. */
 export function fill(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const focused = document.activeElement;
+  const key = element.contains(focused) && focused.dataset.key;
   const nodes = children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
   element.replaceChildren(...nodes.map((child) => (child instanceof Node ? child : text(child))));
-  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  const successor = key && element.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (!successor) return element;
+  successor.focus({ preventScroll: true });
+  if (successor.matches("textarea")) successor.setSelectionRange(focused.selectionStart, focused.selectionEnd);
   return element;
+}
+
+/** A place whose contents are made again only when `basis` changes, so that folds and selections stay. */
+export function slot(selector, make) {
+  const element = h(selector);
+  let seen;
+  const update = (...basis) => seen !== (seen = JSON.stringify(basis)) && fill(element, make(...basis));
+  return { element, update };
+}
+
+/** The second half of a double click would repeat the first, or press whatever took its button's place. */
+export function ignoreDoubleClicks() {
+  function onClick(event) {
+    if (event.detail < 2 || !event.target.closest("button:not([data-repeats]), a")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  document.addEventListener("click", onClick, { capture: true });
 }
 
 export const text = (value) =>

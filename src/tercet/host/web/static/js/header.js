@@ -1,7 +1,7 @@
 // The servers at the top of the page: their state, their protocol version, and their problems.
 
-import { inScope, isSeveral, scope, servers } from "./catalog.js";
-import { asObject, button, fill, h, text } from "./dom.js";
+import { inScope, isSeveral, scope, servers, titleOf } from "./catalog.js";
+import { button, fill, h } from "./dom.js";
 import { board, post, tell, watch } from "./socket.js";
 
 const STATES = {
@@ -12,11 +12,6 @@ const STATES = {
   saved: "Saved catalog",
 };
 
-export const titleOf = ({ name, serverInfo }) => {
-  const info = asObject(serverInfo);
-  return isSeveral() ? name : text(info.title || info.name || name);
-};
-
 export function showServers(bar, problems) {
   let shown;
   watch("server scope closed", () => {
@@ -25,7 +20,7 @@ export function showServers(bar, problems) {
     if (state === shown) return;
     shown = state;
     const [one, ...others] = inScope();
-    document.title = one && !others.length ? `${titleOf(one)} · Tercet` : "Tercet";
+    document.title = one && !others.length ? `${titleOf(one.name)} · Tercet` : "Tercet";
     if (board("closed").size) {
       fill(bar);
       fill(problems, closedNotice());
@@ -48,7 +43,7 @@ function status(server) {
     "p.status",
     { role: "status" },
     h(`span.dot.${state}`),
-    !isSeveral() && h("strong.what", null, titleOf(server)),
+    !isSeveral() && h("strong.what", null, titleOf(server.name)),
     h("span.muted", null, label),
   );
 }
@@ -91,7 +86,7 @@ const reconnect = ({ name, wantedVersion }, place) =>
 function problemOf(server) {
   const [headline, ...details] = server.problem.split("\n");
   const more = details.length > 0 && h("pre", { tabindex: 0 }, details.join("\n"));
-  const said = h("div", null, h("strong", null, `${server.name}: `), headline, more);
+  const said = h("div", null, h("strong", null, `${titleOf(server.name)}: `), headline, more);
   return h("div.banner", { role: "alert" }, said, isSeveral() && reconnect(server, "banner"));
 }
 

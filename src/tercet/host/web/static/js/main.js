@@ -1,11 +1,13 @@
 import { chat } from "./chat/chat.js";
 import { dock } from "./dock/dock.js";
+import { ignoreDoubleClicks } from "./dom.js";
 import { showServers } from "./header.js";
 import { promptsColumn } from "./inspect/prompts.js";
 import { resourcesColumn } from "./inspect/resources.js";
 import { toolsColumn } from "./inspect/tools.js";
 import { tabs } from "./parts/tabs.js";
 import { askQuestions } from "./questions.js";
+import { remembered } from "./remembered.js";
 import { board, watch } from "./socket.js";
 
 const part = (id) => document.getElementById(id);
@@ -17,11 +19,12 @@ const views = tabs("Views", [
   { name: "Chat", panel: part("chat"), onShow: conversation.onShow },
 ]);
 part("views").append(views.element);
-views.select("Inspect");
+views.select(remembered("view", views.selected) ?? "Inspect");
 
 showServers(part("servers"), part("problems"));
 dock(part("dock"));
 askQuestions();
+ignoreDoubleClicks();
 
 watch("view", () => views.select(board("view").get("")));
 watch("approval", () => views.note("Chat", board("approval").size ? "waits for you" : ""));

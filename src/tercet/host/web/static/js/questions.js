@@ -1,9 +1,10 @@
 // A server's questions, one at a time.
 
-import { asObject, button, h, newId } from "./dom.js";
-import { visible } from "./format.js";
-import { schemaForm } from "./parts/form.js";
-import { board, tell, watch } from "./socket.js";
+import { titleOf } from "./catalog.js";
+import { asObject, button, h, newId, prose, text } from "./dom.js";
+import { Refusal, schemaForm } from "./parts/form.js";
+import { visit } from "./parts/visit.js";
+import { act, board, tell, watch } from "./socket.js";
 
 export function askQuestions() {
   let open = null;
@@ -17,48 +18,50 @@ export function askQuestions() {
 }
 
 function show(id, question) {
-  const answer = (action, content = {}) => tell("answer", { question: id, answer: { action, content } });
-  const refusals = [
-    button("Decline", () => answer("decline")),
-    button("Cancel", () => answer("cancel"), "quiet"),
-  ];
   const [title, message] = [newId(), newId()];
   const dialog = h(
     "dialog",
-    { "aria-labelledby": title, "aria-describedby": message, oncancel: () => answer("cancel") },
+    { "aria-labelledby": title, "aria-describedby": message, oncancel: () => answer(id, "cancel") },
     // The heading takes the focus, so that a key meant for something else answers nothing.
-    h("h2", { id: title, tabindex: -1, autofocus: true }, `${question.server} asks`),
+    h("h2", { id: title, tabindex: -1, autofocus: true }, `${titleOf(question.server)} asks`),
     h("p.description", { id: message }, question.message),
-    "url" in question ? visit(question.url, answer, refusals) : form(question.schema, answer, refusals),
+    body(id, question),
   );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
 }
 
-function form(schema, answer, refusals) {
-  const made = schemaForm(schema, {
-    submit: "Accept",
-    buttons: refusals,
-    onSubmit: (all) => answer("accept", all),
-  });
+const answer = (question, action, content = {}) => tell("answer", { question, answer: { action, content } });
+
+function body(id, { url, schema }) {
+  const decline = button("Decline", () => answer(id, "decline"));
+  const refusals = [decline, button("Cancel", () => answer(id, "cancel"), "quiet")];
+  if (url !== undefined) return visit(url, () => answer(id, "accept"), refusals);
   const fields = Object.entries(asObject(schema?.properties));
-  made.write(Object.fromEntries(fields.map(([name, field]) => [name, field?.default ?? undefined])));
-  return made.element;
+  const [name, only] = fields.length === 1 ? fields[0] : [];
+  if (only?.type !== "boolean") return form(id, schema, fields, refusals);
+
+  // With a lone checkbox, Accept would mean no unless the box was ticked too.
+  const choice = (label, value, kind) => button(label, () => answer(id, "accept", { [name]: value }), kind);
+  const hint = only.description && h("p.hint", null, prose(only.description));
+  if (/^confirm(ed|ation)?$/i.test(name))
+    return [hint, h("div.actions", null, choice("Accept", true, "primary"), decline)];
+  return [
+    h("p", null, h("b", null, only.title || name)),
+    hint,
+    h("div.actions", null, choice("Yes", true, "primary"), choice("No", false), refusals),
+  ];
 }
 
-function visit(address, answer, refusals) {
-  const url = URL.parse(address);
-  const isWeb = url?.protocol === "https:" || url?.protocol === "http:";
-  const link = {
-    href: url?.href,
-    target: "_blank",
-    rel: "noopener noreferrer",
-    onclick: () => answer("accept"),
-  };
-  return [
-    h("pre", null, visible(url?.href ?? address)),
-    !isWeb && h("p.problem", null, "This is no web address, so it cannot be opened."),
-    h("div.actions", null, isWeb && h("a.button.primary", link, `Open ${url.host}`), refusals),
-  ];
+function form(question, schema, fields, refusals) {
+  async function onSubmit(content) {
+    const fault = await act("answer", { question, answer: { action: "accept", content } });
+    if (!fault) return;
+    const [name] = fault.path;
+    throw new Refusal(`${text(schema.properties?.[name]?.title ?? name ?? "The answer")} ${fault.why}.`, name);
+  }
+  const made = schemaForm(schema, { submit: "Accept", buttons: refusals, onSubmit });
+  made.write(Object.fromEntries(fields.map(([name, field]) => [name, field?.default ?? undefined])));
+  return made.element;
 }

@@ -1,9 +1,9 @@
 // The line to the Python side: a board of values that it keeps current, and actions.
 
-import { parse } from "./format.js";
+import { parse, stringify } from "./format.js";
 
 const boards = new Map();
-const watchers = [];
+const watchers = new Set();
 const pending = new Map();
 const GONE = "The connection to tercet ui is lost.";
 let lastId = 0;
@@ -17,8 +17,10 @@ export function board(kind) {
 }
 
 /** Calls `listener` with the keys of these kinds that changed, once for each batch. */
-export function watch(kinds, listener) {
-  watchers.push({ kinds: kinds.split(" "), listener });
+export function watch(kinds, listener, { signal } = {}) {
+  const watcher = { kinds: kinds.split(" "), listener };
+  watchers.add(watcher);
+  signal?.addEventListener("abort", () => watchers.delete(watcher));
 }
 
 /** Changes the board from within the page. */
@@ -29,10 +31,11 @@ export function post(kind, key, value) {
 /** Asks for an action. Aborting the signal cancels it on the Python side too. */
 export function act(action, fields = {}, { onProgress, signal } = {}) {
   if (socket.readyState !== WebSocket.OPEN) return Promise.reject(new Error(GONE));
+  if (signal?.aborted) return Promise.reject(signal.reason);
   const id = ++lastId;
   return new Promise((resolve, reject) => {
     pending.set(id, { resolve, reject, onProgress });
-    socket.send(JSON.stringify({ id, do: { action, ...fields } }, wellFormed));
+    socket.send(stringify({ id, do: { action, ...fields } }));
     signal?.addEventListener("abort", () => {
       if (pending.delete(id)) socket.send(JSON.stringify({ id }));
       reject(signal.reason);
@@ -47,26 +50,30 @@ export function tell(action, fields) {
 
 export const isAbort = (error) => error.name === "AbortError";
 
-const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
-
 function take(messages) {
   const changes = messages.filter((message) => message.kind);
   for (const { kind, key, value } of changes) {
     if (value === null) board(kind).delete(key);
     else board(kind).set(key, value);
   }
-  for (const { kinds, listener } of watchers) {
+  for (const { kinds, listener } of [...watchers]) {
     const keys = changes.filter(({ kind }) => kinds.includes(kind)).map(({ key }) => key);
-    try {
-      if (keys.length) listener(keys);
-    } catch (error) {
-      reportError(error); // One part that fails must not freeze the others.
-    }
+    if (keys.length) alone(listener, keys);
   }
-  messages.filter((message) => pending.has(message.id)).forEach(settle);
+  for (const message of messages) alone(settle, message);
+}
+
+/** One part that fails must not cost the others their news. */
+function alone(handler, news) {
+  try {
+    handler(news);
+  } catch (error) {
+    reportError(error);
+  }
 }
 
 function settle(message) {
+  if (!pending.has(message.id)) return; // Perhaps aborted by an earlier message of this batch.
   const { resolve, reject, onProgress } = pending.get(message.id);
   if ("progress" in message) return onProgress?.(message.progress);
   pending.delete(message.id);

@@ -1,6 +1,6 @@
 // The chat: its transcript, the box to type in, and the side panel.
 
-import { button, empty, fill, h, problem } from "../dom.js";
+import { button, empty, fill, h } from "../dom.js";
 import { board, post, tell, watch } from "../socket.js";
 import { composer } from "./composer.js";
 import { sidePanel } from "./side.js";
@@ -12,7 +12,7 @@ const EXAMPLES = [
 ];
 
 export function chat(element) {
-  const input = composer();
+  const input = composer(() => toEnd());
   const state = h("div.state");
   const welcome = h(
     "div.welcome",
@@ -33,7 +33,7 @@ export function chat(element) {
   );
   noModel.append(h("pre", null, EXAMPLES.join("\n")));
   fill(element, noModel);
-  keepAtEnd(scroller, thread);
+  const toEnd = keepAtEnd(scroller, thread);
 
   const measure = () => !element.hidden && board("chat").size > 0 && tell("measure");
   watch("chat", () => {
@@ -41,11 +41,13 @@ export function chat(element) {
     if (noModel.isConnected) {
       fill(element, room);
       measure();
+      if (!element.hidden) input.focus();
     }
+    thread.classList.toggle("busy", busy);
     fill(
       state,
       busy && h("p.working", { role: "status" }, "Working…"),
-      why && [problem(why), button("Try again", () => tell("send"))],
+      why && button("Try again", () => (tell("send"), toEnd())),
     );
   });
   watch("approval", () => state.classList.toggle("paused", board("approval").size > 0));
@@ -60,7 +62,7 @@ export function chat(element) {
 const role = (family, owner, ...words) =>
   h(`div.${family}`, null, h("dt.owner", null, owner), h("dd", null, words));
 
-/** Follows new text, unless the user has scrolled up to read. */
+/** Follows new text, unless the user has scrolled up to read. Returns a function that follows it again. */
 function keepAtEnd(scroller, thread) {
   let [follows, top] = [true, 0];
   scroller.addEventListener("scroll", () => {
@@ -68,5 +70,8 @@ function keepAtEnd(scroller, thread) {
     follows = isAtEnd || (follows && scroller.scrollTop >= top);
     top = scroller.scrollTop;
   });
-  new ResizeObserver(() => follows && (scroller.scrollTop = scroller.scrollHeight)).observe(thread);
+  const follow = () => follows && ((scroller.scrollTop = scroller.scrollHeight), (top = scroller.scrollTop));
+  const resizes = new ResizeObserver(follow);
+  for (const each of [thread, scroller]) resizes.observe(each);
+  return () => ((follows = true), follow());
 }

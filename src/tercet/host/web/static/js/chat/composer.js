@@ -1,82 +1,62 @@
 // The box to type in. `@` attaches a resource, and `/` runs a prompt. Nothing here calls a tool.
 
-import { completer, entries, isSeveral, matching, searchResources, servers } from "../catalog.js";
-import { button, fill, h, problem, prose, text } from "../dom.js";
-import { nameOf } from "../inspect/resources.js";
-import { expand, schemaOf } from "../parts/arguments.js";
-import { schemaForm } from "../parts/form.js";
+import { entries, isSeveral, matching, nameOf, searchResources, servers, withTemplates } from "../catalog.js";
+import { button, fill, h, problem, text } from "../dom.js";
+import { expand } from "../parts/arguments.js";
 import { submitOnEnter, suggest } from "../parts/suggest.js";
+import { remembered } from "../remembered.js";
 import { act, board, tell, watch } from "../socket.js";
+import { argumentsForm } from "./arguments.js";
 
 const MAX_OPTIONS = 30;
+const NOTHING = { resources: [], prompt: null };
 
-export function composer() {
+/** `onSend` hears that the user has sent something. */
+export function composer(onSend) {
   const placeholder = "Write a message, @ for a resource, / for a prompt";
   const box = h("textarea", { rows: 1, placeholder, "aria-label": "Message", onkeydown: submitOnEnter });
   const menu = suggest(box, options, { label: "Resources and prompts", picksFirst: true });
-  const [asking, chips, complaint] = [h("div"), h("ul.chips", { "aria-label": "To be sent" }), h("div")];
+  const [chips, complaint] = [h("ul.chips", { "aria-label": "To be sent" }), h("div")];
+  const asking = argumentsForm(() => box.focus());
   const send = h("button.primary", null, "Send");
   const stop = button("Stop", () => (tell("stop"), box.focus()), "plain", { hidden: true });
-  let draft = { resources: [], prompt: null };
+  let draft = NOTHING;
   let isSending = false;
 
   async function options(signal) {
     const typed = box.value.slice(0, box.selectionStart);
     const [word, mark, query] = typed.match(/^(\/)(\S*)$/) ?? typed.match(/(?<!\S)(@)(\S*)$/) ?? [];
-    if (!mark) return [];
-    const listed = matching(entries(mark === "/" ? "prompts" : "templates", servers()), query).slice(
-      0,
-      MAX_OPTIONS,
-    );
-    const page = mark === "@" && (await searchResources(query, { size: MAX_OPTIONS }, { signal }));
-    const found = [...listed, ...(page?.rows ?? [])];
+    // Punctuation ends the sentence, and the URI before it is attached when that is sent.
+    if (!mark || /:\/\/.*[.,;!?)]$/.test(query)) return [];
+    const found =
+      mark === "/"
+        ? matching(entries("prompts", servers()), query)
+        : withTemplates(query, await searchResources(query, { size: MAX_OPTIONS }, { signal }), servers());
     if (!found.length) return [{ label: `No ${mark === "/" ? "prompt" : "resource"} matches.` }];
-    return found.map((entry) => ({
+    return found.slice(0, 2 * MAX_OPTIONS).map((entry) => ({
       label: mark === "/" ? `/${entry.id}` : nameOf(entry),
       detail: [isSeveral() && entry.server, mark === "/" ? text(entry.item.description) : entry.id]
         .filter(Boolean)
         .join(" · "),
       pick() {
-        box.setRangeText("", typed.length - word.length, typed.length, "end");
+        // Within a sentence, the URI stays as the word that it is.
+        const stays = entry.kind === "resources" && box.value.trim() !== word;
+        box.setRangeText(stays ? `${entry.id} ` : "", typed.length - word.length, typed.length, "end");
         choose(entry);
       },
     }));
   }
 
   function choose(entry) {
-    const { kind, server, id, item } = entry;
+    const { kind, server, id } = entry;
     if (kind === "resources") return add({ resource: { server, uri: id } });
-    const close = () => (fill(asking), box.focus());
-    function onSubmit(values) {
-      close();
-      if (kind === "templates") return add({ resource: { server, uri: expand(id, values) } });
-      add({ prompt: { server, name: id, arguments: values } });
-      submit();
-    }
-    const submitLabel = kind === "prompts" ? "Run" : "Attach";
-    const form = schemaForm(schemaOf(entry), {
-      submit: submitLabel,
-      buttons: button("Cancel", close, "quiet"),
-      complete: completer(entry),
-      onSubmit,
+    if (kind === "prompts")
+      return asking.open(entry, "Run", (values) => deliver({ server, name: id, arguments: values }));
+    asking.open(entry, "Attach", async (values) => {
+      const uri = expand(id, values);
+      await act("request", { server, method: "resources/read", params: { uri } });
+      add({ resource: { server, uri } });
     });
-    if (form.isEmpty) return onSubmit({});
-    const title = kind === "prompts" ? `/${id}` : id;
-    const attributes = {
-      role: "group",
-      "aria-label": title,
-      onkeydown: ({ key }) => key === "Escape" && close(),
-    };
-    fill(
-      asking,
-      h(
-        `div.card.stack.${kind === "prompts" ? kind : "resources"}`,
-        attributes,
-        h("p", null, h("code", null, title), " ", h("span.muted", null, prose(item.description))),
-        form.element,
-      ),
-    );
-    asking.querySelector("textarea").focus();
   }
 
   function add({ resource, prompt = draft.prompt }) {
@@ -95,7 +75,7 @@ export function composer() {
   }
 
   function chip(family, label, remaining) {
-    const remove = () => (setDraft(remaining()), box.focus());
+    const remove = () => (setDraft(remaining()), fill(complaint), box.focus());
     return h(
       `li.${family}`,
       null,
@@ -105,22 +85,28 @@ export function composer() {
   }
 
   /** The draft stays until the Python side has taken it. */
-  async function submit(event) {
-    event?.preventDefault();
+  async function deliver(prompt) {
     const typed = box.value;
-    if (isSending || !(typed.trim() || draft.resources.length || draft.prompt)) return;
-    isSending = true;
     fill(complaint);
-    try {
-      await act("send", { text: typed, ...draft });
-      if (box.value.startsWith(typed)) box.value = box.value.slice(typed.length);
-      setDraft({ resources: [], prompt: null });
-    } catch (error) {
-      fill(complaint, problem(error.message));
-    }
+    await act("send", { text: typed, ...draft, prompt });
+    if (box.value.startsWith(typed)) box.value = box.value.slice(typed.length);
+    setDraft(NOTHING);
+    onSend();
+  }
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (isSending || !(box.value.trim() || draft.resources.length || draft.prompt)) return;
+    isSending = true;
+    await deliver(draft.prompt).catch((error) => fill(complaint, problem(error.message)));
     isSending = false;
   }
 
+  const earlier = remembered("draft", () => ({ typed: box.value, ...draft }));
+  if (earlier) {
+    box.value = earlier.typed;
+    setDraft({ resources: earlier.resources, prompt: earlier.prompt });
+  }
   watch("draft", () => add(board("draft").get("")));
   watch("chat", () => {
     const { busy } = board("chat").get("");
@@ -128,6 +114,6 @@ export function composer() {
     if (!busy) fill(complaint);
   });
 
-  const form = h("form.anchor", { onsubmit: submit }, menu, chips, h("div.typing", null, box, send, stop));
-  return { element: h("div.composer.stack", null, asking, complaint, form), focus: () => box.focus() };
+  const form = h("form.anchor", { onsubmit }, menu, chips, h("div.typing", null, box, send, stop));
+  return { element: h("div.composer.stack", null, asking.element, complaint, form), focus: () => box.focus() };
 }

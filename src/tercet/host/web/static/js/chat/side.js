@@ -3,7 +3,7 @@
 import { servers } from "../catalog.js";
 import { button, fill, h } from "../dom.js";
 import { count, number } from "../format.js";
-import { titleOf } from "../header.js";
+import { trustSwitch } from "../parts/trust.js";
 import { board, tell, watch } from "../socket.js";
 
 const SOURCES = {
@@ -18,7 +18,7 @@ const SOURCES = {
 export function sidePanel() {
   const [model, meter, trust] = [h("div"), h("div.stack"), h("div.stack")];
   watch("meter", () => fill(meter, meterOf(board("meter").get(""))));
-  watch("chat server", () => {
+  watch("chat server trusted", () => {
     const status = board("chat").get("");
     if (!status) return;
     fill(
@@ -28,7 +28,7 @@ export function sidePanel() {
     );
     fill(
       trust,
-      servers().map((server) => trustSwitch(server, status.trusted.includes(server.name))),
+      servers().map(({ name }) => trustSwitch(name)),
     );
   });
   const section = (title, ...parts) =>
@@ -74,16 +74,4 @@ function meterOf({ sources, reported }) {
     ),
     reported !== null && h("p.hint", null, `The endpoint counted ${number(reported)} in the last request.`),
   ];
-}
-
-function trustSwitch(server, checked) {
-  const onchange = ({ target }) => tell("trust", { server: server.name, trusted: target.checked });
-  const box = h("input", {
-    type: "checkbox",
-    checked,
-    onchange,
-    "aria-label": `Trust ${titleOf(server)}: its read-only tools run unasked`,
-    "data-key": `trust ${server.name}`,
-  });
-  return h("label.option", null, box, h("span", null, "Trust ", h("b", null, titleOf(server))));
 }

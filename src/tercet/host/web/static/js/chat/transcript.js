@@ -1,18 +1,13 @@
-import { isSeveral } from "../catalog.js";
-import { asList, badge, button, fill, h, prose } from "../dom.js";
-import { pretty, visible } from "../format.js";
-import { folded, messages, progress, resource, toolResult } from "../parts/content.js";
-import { hints } from "../parts/marks.js";
-import { board, tell, watch } from "../socket.js";
+// The entries of the chat. Each is made once, and then changed in place.
 
-const STATES = {
-  waiting: ["waits for approval", "warning"],
-  running: ["running", "neutral"],
-  done: ["done", "good"],
-  failed: ["failed", "bad"],
-  denied: ["denied", "neutral"],
-  stopped: ["stopped", "neutral"],
-};
+import { badge, h, slot } from "../dom.js";
+import { folded, messages, resource } from "../parts/content.js";
+import { showMarkdown } from "../parts/markdown.js";
+import { board, watch } from "../socket.js";
+import { call } from "./call.js";
+import { heading, withdrawal } from "./cards.js";
+
+const LONG_MESSAGE = 2000; // Characters. A shorter one is not what fills a context.
 
 export function transcript() {
   const element = h("div.entries", { role: "log", "aria-label": "Transcript" });
@@ -21,85 +16,66 @@ export function transcript() {
   function draw(number) {
     const entry = board("entry").get(number);
     if (!entry) {
-      drawn.get(number)?.remove();
+      drawn.get(number)?.remove?.();
+      drawn.get(number)?.element.remove();
       drawn.delete(number);
       return;
     }
-    if (!drawn.has(number)) drawn.set(number, element.appendChild(h("div.entry")));
-    const [question] = [...board("approval")].find(([, asked]) => asked.entry === number) ?? [];
-    fill(drawn.get(number), KINDS[entry.kind](entry, question));
+    if (!drawn.has(number)) {
+      drawn.set(number, KINDS[entry.kind](entry, number));
+      element.append(drawn.get(number).element);
+    }
+    drawn.get(number).element.classList.toggle("withdrawn", entry.withdrawn);
+    drawn.get(number).update(entry);
   }
 
   watch("entry", (numbers) => numbers.forEach(draw));
   watch("approval", () => board("approval").forEach(({ entry }) => draw(entry)));
+  // A failure that is over stays as a mark, and is no longer an alert.
+  watch("chat", () => {
+    if (board("chat").get("").problem) return;
+    for (const each of element.querySelectorAll(".notice[role]")) each.removeAttribute("role");
+  });
   return element;
 }
 
-const heading = (owner, verb, name, server) => [
-  h("span.owner", null, owner),
-  ` ${verb} `,
-  h("code", null, visible(name)),
-  " ",
-  isSeveral() && server && badge(server, "server"),
-];
-
 const KINDS = {
-  said: ({ role, text }) =>
-    h(
-      `div.said.${role}`,
-      null,
-      h("span.unseen", null, role === "user" ? "You: " : "Model: "),
-      role === "user" ? text : prose(text),
-    ),
-  notice: ({ text }) => h("p.notice", null, text),
-  attachment: ({ server, uri, contents }) =>
-    h(
-      "div.card.resources",
-      null,
-      folded(heading("Application", "attached", uri, server), () =>
-        h("div.stack", null, contents.map(resource)),
-      ),
-    ),
-  prompt: ({ server, name, messages: all }) =>
-    h(
-      "div.card.prompts",
-      null,
-      folded(heading("User", "ran", `/${name}`, server), () => h("div.stack", null, messages(server, all))),
-    ),
+  said: (entry, number) => (entry.role === "user" ? userMessage(entry, number) : modelMessage()),
+  notice: ({ text, is_error }) => ({
+    element: is_error ? h("p.notice.failure", { role: "alert" }, text) : h("p.notice", null, text),
+    update() {},
+  }),
+  attachment({ server, uri, contents, unsent }, number) {
+    const title = heading("Application", "attached", uri, server);
+    const made = card("resources", title, () => contents.map(resource), number);
+    const part = unsent.length === contents.length ? "none of it" : "only part of it";
+    const types = [...new Set(unsent)].map((type) => type ?? "binary content").join(", ");
+    const why = `The model gets ${part}: only text and images can be sent, not ${types}.`;
+    if (unsent.length) made.element.append(h("p.flag.warning", null, why));
+    return made;
+  },
+  prompt: ({ server, name, messages: all }, number) =>
+    card("prompts", heading("User", "ran", `/${name}`, server), () => messages(server, all), number),
   call,
 };
 
-/** Text is for the model. Errors, and what the model cannot see, are for the user. */
-const isPlain = (result) => !result.isError && asList(result.content).every((each) => each?.type === "text");
+function userMessage({ text }, number) {
+  const back = withdrawal(number);
+  const said = [h("span.unseen", null, "You: "), text, text.length > LONG_MESSAGE && back.element];
+  return { element: h("div.said.user", null, said), update: back.update };
+}
 
-function call(
-  { name, server, arguments: given, annotations, state, asked, result, progress: update },
-  question,
-) {
-  // The second half of a double click may land on the next call.
-  const answer = (allowed) => (click) => click.detail < 2 && tell("answer", { question, answer: allowed });
-  const marks = [annotations && hints(annotations), !asked && badge("ran unasked")];
-  const isWaiting = state === "waiting";
-  return h(
-    `div.card.tools.stack.${state}`,
-    { role: "group", "aria-label": `Call of ${name}` },
-    h(
-      "p.head",
-      null,
-      h("span.beside", null, h("span", null, heading("Model", "calls", name, server)), marks),
-      badge(...STATES[state]),
-    ),
-    // Never shortened: this is what the user approves.
-    h(
-      "pre.arguments",
-      null,
-      typeof given === "string" ? visible(given) : isWaiting ? pretty(given) : visible(JSON.stringify(given)),
-    ),
-    isWaiting &&
-      question &&
-      h("div.actions", null, button("Allow", answer(true), "primary"), button("Deny", answer(false))),
-    state === "running" && progress(update),
-    result &&
-      (isPlain(result) ? folded("Result", () => toolResult(server, result)) : toolResult(server, result)),
-  );
+function modelMessage() {
+  const body = h("div.markdown");
+  const mark = slot("div", (unfinished) => unfinished && badge("unfinished"));
+  return {
+    element: h("div.said.assistant", null, h("span.unseen", null, "Model: "), body, mark.element),
+    update: ({ markdown, unfinished }) => (showMarkdown(body, markdown), mark.update(unfinished)),
+  };
+}
+
+function card(family, title, contents, number) {
+  const back = withdrawal(number);
+  const fold = folded(title, () => h("div.stack", null, contents()));
+  return { element: h(`div.card.given.${family}`, null, fold, back.element), update: back.update };
 }

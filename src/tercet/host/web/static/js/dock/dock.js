@@ -1,9 +1,9 @@
 // The drawer at the foot of the page.
 
-import { isSeveral, report, servers } from "../catalog.js";
+import { isSeveral, report, servers, titleOf } from "../catalog.js";
 import { asObject, badge, button, empty, fill, h, prose } from "../dom.js";
 import { number } from "../format.js";
-import { titleOf, versionPicker } from "../header.js";
+import { versionPicker } from "../header.js";
 import { folded, json } from "../parts/content.js";
 import { tabs } from "../parts/tabs.js";
 import { board, watch } from "../socket.js";
@@ -27,8 +27,9 @@ export function dock(element) {
   );
   bar.select(null);
   watch("report", () => {
-    bar.note("Token budget", number(report().tokens));
-    bar.note("Findings", number(report().findings.length));
+    const isChecked = report().unchecked.length < servers().length;
+    bar.note("Token budget", isChecked && number(report().tokens));
+    bar.note("Findings", isChecked ? number(report().findings.length) : "not checked");
   });
   watch("log", () => {
     bar.note("Wire log", number(board("log").get("wire") ?? 0));
@@ -53,7 +54,7 @@ function about(server) {
     h(
       "div.beside",
       null,
-      h("h3", null, titleOf(server)),
+      h("h3", null, titleOf(server.name)),
       h("span.muted", null, version),
       isSeveral() && server.state !== "saved" && versionPicker(server),
     ),

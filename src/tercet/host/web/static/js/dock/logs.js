@@ -2,7 +2,7 @@
 
 import { isSeveral } from "../catalog.js";
 import { badge, button, empty, fill, h } from "../dom.js";
-import { clock, duration, laidOut, size } from "../format.js";
+import { clock, duration, indented, size, visible } from "../format.js";
 import { folded, longText } from "../parts/content.js";
 import { act, board, watch } from "../socket.js";
 
@@ -20,7 +20,8 @@ function log(name, draw, nothing) {
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the lines" });
   const clear = button("Clear", () => (fill(lines), (nothing.hidden = false)), "quiet");
   const panel = h("div.panel.log", null, scroller, h("div.filter", null, filter, clear));
-  const sift = (line) => (line.hidden = !line.textContent.toLowerCase().includes(filter.value.toLowerCase()));
+  const words = () => filter.value.toLowerCase().split(/\s+/);
+  const sift = (line) => (line.hidden = !words().every((word) => line.textContent.toLowerCase().includes(word)));
   let [after, isFetching] = [0, false];
 
   async function catchUp() {
@@ -46,7 +47,7 @@ function wireLine({ number, time, server, sent, kind, method, about, ms, bytes }
   const summary = [
     h("span.muted", null, clock(time * 1000)),
     h("span", { role: "img", "aria-label": sent ? "sent" : "received" }, sent ? "→" : "←"),
-    h(`span.kind.${kind}`, null, kind),
+    h("span.kind", null, kind),
     h(
       "span.what",
       null,
@@ -59,12 +60,17 @@ function wireLine({ number, time, server, sent, kind, method, about, ms, bytes }
     h("span.figure", null, ms !== null && duration(ms)),
     h("span.figure.muted", null, size(bytes)),
   ];
-  return folded(summary, async () => {
+  const line = folded(summary, async () => {
     const body = await act("body", { number });
     if (body === null) return h("p.hint", null, "This message is no longer kept.");
     const isCut = new Blob([body]).size < bytes;
-    return h("div", null, longText(laidOut(body)), isCut && h("p.hint", null, "Only its start was kept."));
+    const shown = h("div", null, longText(visible(indented(body))));
+    const onchange = ({ target }) => fill(shown, longText(visible(target.checked ? body : indented(body))));
+    const asSent = h("label.beside", null, h("input", { type: "checkbox", onchange }), "Spaced as it was sent");
+    return h("div.stack", null, shown, h("p.beside.hint", null, asSent, isCut && "Only its start was kept."));
   });
+  line.dataset.kind = kind;
+  return line;
 }
 
 const outputLine = ({ time, server, level, text }) =>

@@ -1,6 +1,6 @@
 // What `tercet check` says: the token budget, and the findings.
 
-import { entries, entry, isSeveral, report, servers } from "../catalog.js";
+import { entries, entry, isSeveral, report, servers, titleOf } from "../catalog.js";
 import { badge, button, empty, h } from "../dom.js";
 import { count, number } from "../format.js";
 import { show } from "../parts/content.js";
@@ -10,7 +10,8 @@ const MAX_BARS = 40;
 const MAX_FINDINGS = 500;
 
 export function budget() {
-  const { tokens, tools, servers: byServer, savings, budget: limit } = report();
+  const { tokens, tools, servers: byServer, savings, budget: limit, unchecked } = report();
+  if (unchecked.length === servers().length) return notChecked();
   if (!tools.length)
     return empty("No tokens", "Only tools cost tokens before the conversation starts, and there are none.");
   const rest = tools.slice(MAX_BARS);
@@ -33,6 +34,7 @@ export function budget() {
       null,
       `${count(tools.length, "tool")}, sent with every request. Resources and prompts cost nothing until they are used.`,
     ),
+    leftOut(),
     isSeveral() && figures("By server", byServer),
     Object.keys(savings).length > 0 && figures("Could be saved, with overlap", savings),
   );
@@ -77,10 +79,14 @@ const figures = (title, values) =>
   );
 
 export function findings() {
-  const all = report().findings;
-  if (!all.length) return empty("No findings", "`tercet check` has nothing to say against this design.");
+  const { findings: all, unchecked } = report();
+  if (unchecked.length === servers().length) return notChecked();
+  if (!all.length && !unchecked.length)
+    return empty("No findings", "`tercet check` has nothing to say against this design.");
   const known = targets();
   return [
+    leftOut(),
+    !all.length && h("p.muted", null, "The others have no findings."),
     h(
       "ul.stack",
       null,
@@ -89,6 +95,13 @@ export function findings() {
     all.length > MAX_FINDINGS &&
       h("p.hint", null, `${number(all.length - MAX_FINDINGS)} more stand beside what they concern.`),
   ];
+}
+
+const notChecked = () => empty("Not checked", "A server is checked once it has listed all that it offers.");
+
+function leftOut() {
+  const { unchecked } = report();
+  return unchecked.length > 0 && h("p.flag.warning", null, `Not checked: ${unchecked.join(", ")}`);
 }
 
 const targets = () =>
@@ -102,7 +115,7 @@ function link(known, server, target) {
   const found =
     known.get(`${server}\0${target}`)?.[0] ??
     (target !== server && entry("resources", server, { uri: target }));
-  const name = h("code", null, target);
+  const name = h("code", null, found ? target : titleOf(server));
   return [
     found ? button(name, () => show(found), "link") : name,
     " ",

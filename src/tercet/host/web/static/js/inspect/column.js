@@ -7,7 +7,8 @@ import { findingsBadge } from "../parts/marks.js";
 import { board, isAbort, watch } from "../socket.js";
 
 /**
- * `search(query, start, options)` gives `{rows, total, isComplete}`, and may add `pinned` rows and `problems`.
+ * `search(query, start, options)` gives `{rows, total, isComplete}`, and may add `problems`, and
+ * `shown`: the rows with others among them, which are not counted.
  * `detail(entry)` gives `{element, update, onShow, onHide}`.
  */
 export function column({ owner, noun, rule, advice, kinds, pageSize, search, row, detail }) {
@@ -25,8 +26,8 @@ export function column({ owner, noun, rule, advice, kinds, pageSize, search, row
   const notes = h("div");
   const scroller = h("div.scroller", null, rows, notes);
   const range = h("span.muted", { role: "status" });
-  const previous = button("Previous", () => turn(-pageSize), "quiet");
-  const next = button("Next", () => turn(pageSize), "quiet");
+  const previous = button("Previous", () => turn(-pageSize), "quiet", { "data-repeats": true });
+  const next = button("Next", () => turn(pageSize), "quiet", { "data-repeats": true });
   const pager = h("div.pager", { hidden: true }, range, previous, next);
   const list = h("div.list", null, h("div.search", null, query), scroller, pager);
   const opened = h("div.scroller.detail", {
@@ -57,7 +58,7 @@ export function column({ owner, noun, rule, advice, kinds, pageSize, search, row
 
   function draw(found = page) {
     page = found;
-    const all = [...(page.pinned ?? []), ...page.rows];
+    const all = page.shown ?? page.rows;
     const more = page.isComplete ? "" : "+";
     fill(rows, all.map(rowOf));
     fill(
@@ -132,7 +133,7 @@ export function column({ owner, noun, rule, advice, kinds, pageSize, search, row
   });
   watch(`server ${kinds}`, load);
   watch("scope", () => turn(-start));
-  watch("report", () => draw());
+  watch("report live", () => draw());
   watch(`server report ${kinds}`, () => chosen?.update());
   watch("open", () => kinds.includes(board("open").get("").kind) && open(board("open").get("")));
 

@@ -13,12 +13,12 @@ import { act, board, isAbort } from "../socket.js";
 export function detailOf(opened, { name, marks, form: options }, ...below) {
   const title = h("h3", { tabindex: -1 }, name);
   const [about, holder, definition] = [h("div.stack"), h("div"), h("div")];
-  let form = null;
+  let [entry, form] = [opened, null];
   let schemaSeen, itemSeen;
 
   function update() {
     const now = opened.kind === "resources" ? opened : current(opened);
-    const entry = now ?? opened;
+    entry = now ?? entry;
     const server = board("server").get(entry.server);
     fill(
       about,
@@ -36,9 +36,9 @@ export function detailOf(opened, { name, marks, form: options }, ...below) {
       );
     const complete = entry.kind === "tools" ? null : completer(entry);
     if (options && schemaSeen !== (schemaSeen = text([schemaOf(entry), !complete]))) {
-      const draft = form?.draft() ?? {};
+      const earlier = form;
       form = schemaForm(schemaOf(entry), { ...options, complete });
-      form.write(draft);
+      if (earlier) form.succeed(earlier);
       fill(holder, form.element);
     }
   }
@@ -50,52 +50,46 @@ export function detailOf(opened, { name, marks, form: options }, ...below) {
 export function outcome(server, method, render) {
   const element = h("section.outcome.stack", { "aria-label": "Result", "aria-live": "polite" });
   let running = null;
+  let again = null; // A refresh that was asked for while a request ran.
 
-  /** `quietly` leaves the last result in place until the next has come. */
-  async function run(params, { quietly = false } = {}) {
+  function run(params) {
     if (running && method === "tools/call") return; // A second press must not do the work twice.
     running?.abort();
-    const mine = (running = new AbortController());
+    again = null;
     const bar = h("div", null, progress());
-    if (!quietly)
-      fill(
-        element,
-        h(
-          "div.running",
-          null,
-          bar,
-          button("Cancel", () => mine.abort()),
-        ),
-      );
-    try {
-      const onProgress = (update) => fill(bar, progress(update));
-      const { result, ms } = await act(
-        "request",
-        { server, method, params },
-        { signal: mine.signal, onProgress },
-      );
-      const verdict = result.isError ? badge("error", "bad") : badge("done", "good");
-      const summary = h(
-        "p.beside",
-        null,
-        verdict,
-        h("span.muted", null, `${duration(ms)} · ${clock(Date.now())}`),
-      );
-      fill(
-        element,
-        summary,
-        render(result),
-        folded("Raw result", () => json(result)),
-      );
-    } catch (error) {
-      if (running === mine)
-        fill(element, isAbort(error) ? h("p.muted", null, "Cancelled.") : problem(error.message));
-    } finally {
-      if (running === mine) running = null;
-    }
-    // A preview opens unasked, and must not push its own heading out of view.
-    if (method !== "resources/read") element.scrollIntoView({ block: "nearest" });
+    const cancel = button("Cancel", () => ((again = null), running.abort()));
+    fill(element, h("div.running", null, bar, cancel));
+    send(params, (update) => fill(bar, progress(update)));
   }
 
-  return { element, run };
+  /** Leaves the last result in place until the next has come, and lets a slow request end. */
+  function refresh(params) {
+    if (running) again = params;
+    else send(params);
+  }
+
+  async function send(params, onProgress) {
+    const { signal } = (running = new AbortController());
+    const drawn = await act("request", { server, method, params }, { signal, onProgress }).then(shown, (error) =>
+      isAbort(error) ? h("p.muted", null, "Cancelled.") : problem(error.message),
+    );
+    if (running?.signal !== signal) return;
+    running = null;
+    fill(element, drawn);
+    // A preview opens unasked, and must not push its own heading out of view.
+    if (method !== "resources/read") element.scrollIntoView({ block: "nearest" });
+    if (again) send(again);
+    again = null;
+  }
+
+  function shown({ result, ms, declined }) {
+    const verdict = !result.isError ? badge("done", "good") : declined ? badge("declined") : badge("error", "bad");
+    return [
+      h("p.beside", null, verdict, h("span.muted", null, `${duration(ms)} · ${clock(Date.now())}`)),
+      render(result),
+      folded("Raw result", () => json(result)),
+    ];
+  }
+
+  return { element, run, refresh, clear: () => running || fill(element) };
 }

@@ -35,6 +35,6 @@ function detail(entry) {
     board("chat").size > 0 && h("div.actions", null, button("Use in chat", runInChat)),
   ]);
   const onSubmit = (given) => rendered.run({ name: id, arguments: (values = given) });
-  const form = { submit: "Render", onSubmit };
+  const form = { submit: "Render", onSubmit, onInvalid: rendered.clear };
   return detailOf(entry, { name: h("code", null, `/${id}`), marks: () => null, form }, rendered.element);
 }

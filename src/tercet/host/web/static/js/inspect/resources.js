@@ -1,15 +1,13 @@
-import { entries, entry, inScope, matching, scope, searchResources } from "../catalog.js";
-import { asList, badge, button, fill, h, text } from "../dom.js";
+import { inScope, nameOf, scope, searchResources, withTemplates } from "../catalog.js";
+import { asList, badge, button, fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { expand } from "../parts/arguments.js";
 import { resource } from "../parts/content.js";
-import { act, board, isAbort, post } from "../socket.js";
+import { act, board, isAbort, post, watch } from "../socket.js";
 import { column } from "./column.js";
 import { detailOf, outcome } from "./detail.js";
 
 const PAGE_SIZE = 50;
-
-export const nameOf = ({ item, id }) => text(item.title || item.name || id);
 
 export const resourcesColumn = () =>
   column({
@@ -24,32 +22,21 @@ export const resourcesColumn = () =>
       name: nameOf(each),
       side: each.kind === "templates" ? badge("template", "own") : each.item.mimeType,
       line: h("code", null, each.id),
+      marks: board("live").has(each.key) && badge("subscribed", "good"),
     }),
     detail,
   });
 
 async function search(query, start, { signal, onProgress }) {
-  const templates = matching(entries("templates"), query);
-  const withPinned = (page) => ({
-    ...page,
-    pinned: start ? [] : [...unlisted(query, page), ...templates],
-  });
+  const whole = (page) => (start ? page : { ...page, shown: withTemplates(query, page, inScope()) });
   const fields = { server: scope(), start, size: PAGE_SIZE };
-  return withPinned(
-    await searchResources(query, fields, { signal, onProgress: (page) => onProgress(withPinned(page)) }),
-  );
-}
-
-/** A server need not list all that it can read. */
-function unlisted(query, { rows }) {
-  if (!/^[a-z][\w+.-]*:[^\s{}]*[^\s{}/]$/i.test(query) || rows.some(({ id }) => id === query)) return [];
-  return inScope().map(({ name }) => entry("resources", name, { uri: query, name: "Read this URI" }));
+  return whole(await searchResources(query, fields, { signal, onProgress: (page) => onProgress(whole(page)) }));
 }
 
 function detail(opened) {
   const { server, kind, id } = opened;
   const preview = outcome(server, "resources/read", (result) => asList(result.contents).map(resource));
-  const subscription = subscriber(server, () => preview.run({ uri }, { quietly: true }));
+  const subscription = subscriber(opened, () => preview.element.isConnected && preview.refresh({ uri }));
   const attach = button("Attach to chat", () => post("draft", "", { resource: { server, uri } }));
   const again = kind === "resources" && button("Read again", () => read(uri));
   const actions = h("div.actions", { hidden: true }, subscription.toggle, again, attach, subscription.status);
@@ -62,28 +49,31 @@ function detail(opened) {
     preview.run({ uri });
   }
 
-  const form = kind === "templates" && { submit: "Read", onSubmit: (values) => read(expand(id, values)) };
+  function onShow() {
+    if (subscription.isOn()) preview.refresh({ uri });
+    else if (kind === "resources" && board("server").get(server).state !== "saved") read(id);
+  }
+
+  const onSubmit = (values) => read(expand(id, values));
+  const form = kind === "templates" && { submit: "Read", onSubmit, onInvalid: preview.clear };
   const marks = ({ item }) => [h("code.muted", null, id), item.mimeType && badge(item.mimeType)];
   const made = detailOf(opened, { name: nameOf(opened), marks, form }, actions, preview.element);
-  return {
-    element: made.element,
-    update: () => (made.update(), subscription.update()),
-    onShow: () => kind === "resources" && board("server").get(server).state !== "saved" && read(id),
-    onHide: subscription.stop,
-  };
+  return { ...made, onShow };
 }
 
-/** A switch that calls `onChange` whenever a resource changes, through every reconnection. */
-function subscriber(server, onChange) {
-  const toggle = button("Subscribe", () => (isOn ? stop() : start()), "plain", { "aria-pressed": "false" });
+/** A switch that calls `onChange` whenever a resource changes, out of view too, through every reconnection. */
+function subscriber({ server, key }, onChange) {
+  const isOn = () => board("live").has(key);
+  const toggle = button("Subscribe", () => (isOn() ? stop() : start()), "plain", { "aria-pressed": "false" });
   const status = h("span.muted", { role: "status" });
   const connections = () => board("server").get(server).connections;
-  let [isOn, uri, watching, connection] = [false, null, null, null];
+  let [uri, watching, connection] = [null, null, null];
 
   function start() {
-    stop();
-    [isOn, watching, connection] = [true, new AbortController(), connections()];
+    watching?.abort();
+    [watching, connection] = [new AbortController(), connections()];
     toggle.setAttribute("aria-pressed", true);
+    post("live", key, true);
     act("watch", { server, uri }, { signal: watching.signal, onProgress }).catch(
       (error) => isAbort(error) || fill(status, error.message),
     );
@@ -95,15 +85,16 @@ function subscriber(server, onChange) {
   }
 
   function stop() {
-    watching?.abort();
-    isOn = false;
+    watching.abort();
     toggle.setAttribute("aria-pressed", false);
+    post("live", key, null);
     fill(status);
   }
 
   function follow(address) {
-    if (uri !== (uri = address) && isOn) start();
+    if (uri !== (uri = address) && isOn()) start();
   }
 
-  return { toggle, status, stop, follow, update: () => isOn && connection !== connections() && start() };
+  watch("server", () => isOn() && connection !== connections() && start());
+  return { toggle, status, isOn, follow };
 }

@@ -36,6 +36,6 @@ function detail(entry) {
   const call = outcome(server, "tools/call", (result) => toolResult(server, result));
   const onSubmit = (values) => call.run({ name: id, arguments: values });
   const marks = (now) => [hints(now.item.annotations), h("span.side", null, cost(now))];
-  const form = { submit: "Call", withJson: true, onSubmit };
+  const form = { submit: "Call", withJson: true, onSubmit, onInvalid: call.clear };
   return detailOf(entry, { name: h("code", null, id), marks, form }, call.element);
 }

@@ -55,3 +55,11 @@ export function expand(template, values) {
     return parts.length ? first + parts.join(between) : "";
   });
 }
+
+/** Whether the URI has the template's fixed parts, in order, and something for its first variable. */
+export function fits(template, uri) {
+  const [first, ...others] = template.split(/\{[^{}]*\}/);
+  let at = uri.startsWith(first) && uri.length > first.length ? first.length : -1;
+  for (const part of others) at = at < 0 ? at : uri.indexOf(part, at);
+  return at >= 0 && uri.endsWith(others.at(-1) ?? "");
+}

@@ -44,3 +44,35 @@ function pointedAt(reference, root) {
   if (!reference.startsWith("#")) return undefined;
   return steps.reduce((node, step) => node?.[step.replaceAll("~1", "/").replaceAll("~0", "~")], root);
 }
+
+const FORMATS = {
+  email: "ann@example.com",
+  uri: "https://example.com",
+  date: "2026-01-31",
+  "date-time": "2026-01-31T09:30:00Z",
+  time: "09:30:00Z",
+};
+export const exampleOf = ({ format }) => (Object.hasOwn(FORMATS, format) ? FORMATS[format] : "");
+
+/** The type, format and bounds of a value, each in a few words. */
+export function rulesOf(schema) {
+  // Some libraries bound every integer by what JavaScript can hold.
+  const bound = (key) => (Math.abs(Number(text(schema[key]) || NaN)) < 2 ** 53 - 1 ? schema[key] : undefined);
+  function range(low, high, unit = "") {
+    const [from, to] = [bound(low), bound(high)];
+    if (from === undefined) return to !== undefined && `at most ${to}${unit}`;
+    return to === undefined ? `at least ${from}${unit}` : `${from} to ${to}${unit}`;
+  }
+  return [
+    text(schema.format ?? schema.type),
+    range("minimum", "maximum"),
+    bound("exclusiveMinimum") !== undefined && `over ${schema.exclusiveMinimum}`,
+    bound("exclusiveMaximum") !== undefined && `under ${schema.exclusiveMaximum}`,
+    bound("multipleOf") !== undefined && `in steps of ${schema.multipleOf}`,
+    range("minLength", "maxLength", " characters"),
+    range("minItems", "maxItems", " items"),
+    !schema.format && schema.pattern && `matches ${clipped(text(schema.pattern))}`,
+  ].filter(Boolean);
+}
+
+const clipped = (pattern) => (pattern.length > 40 ? `${pattern.slice(0, 40)}…` : pattern);

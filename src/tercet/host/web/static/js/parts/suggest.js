@@ -62,7 +62,10 @@ export function suggest(input, source, { label = "Suggestions", picksFirst = fal
     if (signal.aborted) return;
     asking = null;
     show(found);
-    if (isEnterWaiting && options[active]) pick(options[active]);
+    if (!isEnterWaiting) return;
+    if (options[active]) return pick(options[active]);
+    close();
+    input.form.requestSubmit();
   }
 
   function onKey(event) {
@@ -91,5 +94,5 @@ export function suggest(input, source, { label = "Suggestions", picksFirst = fal
 export function submitOnEnter(event) {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
-  event.target.form.requestSubmit();
+  if (!event.repeat) event.target.form.requestSubmit();
 }

@@ -32,5 +32,6 @@ export function tabs(label, pages, { collapses = false, onChange } = {}) {
     pages.find((page) => page.name === name)?.onShow?.();
   }
 
-  return { element: fill(element, buttons), select, note: (name, said) => fill(notes.get(name), said) };
+  const note = (name, said) => fill(notes.get(name), said);
+  return { element: fill(element, buttons), select, selected: () => selected, note };
 }

@@ -1,0 +1,62 @@
+// A tool call in the transcript, from its approval to its result.
+
+import { asList, badge, button, h, slot } from "../dom.js";
+import { pretty, stringify, visible } from "../format.js";
+import { folded, progress, toolResult } from "../parts/content.js";
+import { hints } from "../parts/marks.js";
+import { board, tell } from "../socket.js";
+import { heading, withdrawal } from "./cards.js";
+
+const STATES = {
+  waiting: ["waits for approval", "warning"],
+  running: ["running", "neutral"],
+  done: ["done", "good"],
+  failed: ["failed", "bad"],
+  denied: ["denied", "neutral"],
+  declined: ["declined", "neutral"],
+  stopped: ["stopped", "neutral"],
+};
+
+/** Text is for the model. Errors, and what the model cannot see, are for the user. */
+const isPlain = (result) => !result.isError && asList(result.content).every((each) => each?.type === "text");
+
+export function call({ name, server, arguments: given, annotations, asked }, number) {
+  const marks = [annotations && hints(annotations), !asked && badge("ran unasked")];
+  const title = h("span.beside", null, h("span", null, heading("Model", "calls", name, server)), marks);
+  const verdict = slot("span.verdict", (state) => badge(...STATES[state]));
+  // Never shortened: this is what the user approves.
+  const shown = slot("pre.arguments", (isWaiting) =>
+    typeof given === "string" ? visible(given) : isWaiting ? pretty(given) : visible(stringify(given)),
+  );
+  const approval = slot("div", (question) => {
+    const answer = (allowed) => () => tell("answer", { question, answer: allowed });
+    const buttons = [button("Allow", answer(true), "primary"), button("Deny", answer(false))];
+    return question && h("div.actions", null, buttons);
+  });
+  const bar = slot("div", (isRunning, update) => isRunning && progress(update));
+  const back = withdrawal(number);
+  const outcome = slot("div.given", (result) => {
+    const draw = () => toolResult(server, result);
+    return result && [isPlain(result) ? folded("Result", draw) : draw(), !result.isError && back.element];
+  });
+  const element = h(
+    "div.card.tools.stack",
+    { role: "group", "aria-label": `Call of ${name}` },
+    h("p.head", null, title, verdict.element),
+    [shown, approval, bar, outcome].map((each) => each.element),
+  );
+
+  function update(entry) {
+    const { state, result } = entry;
+    const [question] = [...board("approval")].find(([, asked]) => asked.entry === number) ?? [];
+    element.dataset.state = state;
+    verdict.update(state);
+    shown.update(state === "waiting" && asked);
+    approval.update(state === "waiting" && question);
+    bar.update(state === "running", entry.progress);
+    outcome.update(result);
+    back.update(entry);
+  }
+
+  return { element, update };
+}
