@@ -5,6 +5,9 @@
 
 from typing import TYPE_CHECKING
 
+from tercet.schema.portable import for_input as portable_schema
+from tercet.schema.portable import without_null
+from tercet.schema.refs import ANNOTATIONS, joined
 from tercet.schema.repair import repair as repair_arguments
 from tercet.schema.validation import Validator
 from tercet.schema.walk import Path as SchemaPath
@@ -25,6 +28,7 @@ else:
 
 
 __all__ = [
+    "ANNOTATIONS",
     "SchemaPath",
     "Validator",
     "alternatives",
@@ -32,10 +36,13 @@ __all__ = [
     "choices_of",
     "compact_schema",
     "expected",
+    "joined",
+    "portable_schema",
     "properties_of",
     "repair_arguments",
     "resolve",
     "rewrite",
     "subschemas",
     "types_of",
+    "without_null",
 ]

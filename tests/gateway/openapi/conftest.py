@@ -23,6 +23,7 @@ class Handler(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.seen.append(self)
         reply = self.server.replies.get(self.path.partition("?")[0], (200, {}, b"ok"))
+        reply = reply(self) if callable(reply) else reply
         if reply == "hang":
             self.server.released.wait()
         elif reply == "drop":
@@ -36,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(body)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_QUERY = do_COPY = answer
 
     def log_message(self, *_):
         pass
@@ -56,11 +57,10 @@ elsewhere = pytest.fixture(recording, name="elsewhere")
 
 @pytest.fixture
 def build(api, tmp_path):
-    def build(paths, components=None, /, **settings):
+    def build(paths, components=None, head=None, /, **settings):
         document = {
-            "openapi": "3.0.3",
+            **(head or {"openapi": "3.0.3", "servers": [{"url": api.url}]}),
             "info": {"title": "Shop API", "version": "1"},
-            "servers": [{"url": api.url}],
             "paths": paths,
             "components": components or {},
         }

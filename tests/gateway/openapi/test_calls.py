@@ -8,29 +8,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tercet import Client
+from tests.gateway.openapi.support import TEXT, call, operation, parameter, tools_of
 
-TEXT = {"type": "string"}
 JSON = {"Content-Type": "application/json"}
 SECRET = "s3cret/0123456789"
 PLAIN = {"/a": {"get": {"operationId": "read"}, "post": {"operationId": "write"}}}
 
 
-def operation(*parameters, **fields):
-    return {"post": {"operationId": "go", "parameters": list(parameters), **fields}}
-
-
-def parameter(name, place, schema=TEXT, **fields):
-    return {"name": name, "in": place, "schema": schema, **fields}
-
-
 def key_in(place):
     return {"securitySchemes": {"key": {"type": "apiKey", "in": place, "name": "key"}}}
-
-
-async def call(server, name="go", /, **arguments):
-    async with Client(server) as client:
-        result = await client.call_tool(name, arguments)
-    return result.get("isError", False), "\n".join(each.get("text", "") for each in result["content"])
 
 
 @pytest.mark.parametrize(
@@ -136,7 +122,7 @@ async def test_an_exploded_object_cannot_set_other_parameters(build, api):
 @pytest.mark.parametrize("place", ["header", "query", "cookie"])
 async def test_a_key_goes_where_the_document_says_and_is_no_argument(build, api, place):
     server = build({"/a": operation(parameter("key", place))}, key_in(place), api_key=SECRET)
-    assert server.catalog.tools["go"].definition["inputSchema"]["properties"] == {}
+    assert (await tools_of(server))["go"]["inputSchema"]["properties"] == {}
     await call(server)
     sent = api.seen[0]
     found = {

@@ -72,7 +72,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
     ("data", "said"),
     [
         ("", "no `openapi` field"),
-        ("swagger: '2.0'", "Swagger 2"),
+        ("swagger: '1.2'", "Swagger 2 and OpenAPI 3 are read"),
         ("<!DOCTYPE html>", "web page"),
         ('{\n"openapi": }', "line 2"),
         ("a: 1\n\tb: 2", "line 2"),

@@ -1,4 +1,4 @@
-"""A real FastAPI app on loopback, from the document that it serves itself."""
+"""A real FastAPI app, on loopback and in process, from its own document."""
 
 import socket
 import threading
@@ -13,7 +13,7 @@ from fastapi.security import APIKeyQuery, HTTPBearer
 from pydantic import BaseModel
 
 from tercet import Client, ProtocolError
-from tercet.gateway.openapi import OpenApiSettings, openapi_server
+from tercet.gateway.openapi import OpenApiSettings, from_app, openapi_server
 
 TOKEN, KEY = "token-0123456789", "key-0123456789"
 
@@ -75,8 +75,11 @@ def upload(file: UploadFile, label: Annotated[str, Form()]):
     return {"name": file.filename, "hex": file.file.read().hex(), "label": label}
 
 
-@pytest.fixture(scope="module")
-def server():
+@pytest.fixture(scope="module", params=["over HTTP", "in process"])
+def server(request):
+    if request.param == "in process":
+        yield from_app(app, token=TOKEN, api_key=KEY, ttl=5)
+        return
     with socket.create_server(("127.0.0.1", 0)) as listener:
         running = uvicorn.Server(uvicorn.Config(app, log_level="error"))
         thread = threading.Thread(target=running.run, args=([listener],))

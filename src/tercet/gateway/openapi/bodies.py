@@ -2,22 +2,40 @@
 
 import binascii
 import re
+import secrets
 from base64 import b64decode
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import httpx2
-
-from tercet.gateway.openapi.document import Document, mapping, text
-from tercet.gateway.openapi.http import is_json, media_type
+from tercet import ProtocolError
+from tercet.gateway.openapi.document import Document, Unusable, mapping, text
+from tercet.gateway.openapi.http import HEADER_VALUE, is_json, media_type
 from tercet.gateway.openapi.schemas import Schemas
 from tercet.gateway.openapi.styles import Pair, Style, escape
-from tercet.protocol.content import BINARY
-from tercet.protocol.errors import BadArguments, clip
-from tercet.protocol.wire import Json, as_text, encode
-from tercet.schema.walk import walk
+from tercet.protocol import BINARY, BadArguments, Json, as_dict, as_text, clip, decode, encode
+from tercet.schema import subschemas, types_of
 
 _JSON, _FORM, _MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
+_JSON_PATCH = "application/json-patch+json"
+_PREFERRED = (_JSON, "application/merge-patch+json")
+# Each type is named, since some hosts send an untyped value as text.
+_ANY_JSON = {"type": ["object", "array", "string", "number", "boolean"], "items": {}}
+_PATCH_STEPS = {
+    "type": "array",
+    "description": "A JSON Patch.",
+    "items": {
+        "type": "object",
+        "properties": {
+            "op": {"type": "string", "enum": ["add", "remove", "replace", "move", "copy", "test"]},
+            "path": {"type": "string"},
+            "from": {"type": "string"},
+            "value": {},
+        },
+        "required": ["op", "path"],
+    },
+}
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;name=([^;,]+))?;base64,", re.ASCII)
 FILE_HINT = "The file's text, or its bytes as data:TYPE;name=NAME;base64,DATA"
 
@@ -29,19 +47,23 @@ class Body:
     required: bool
     encoding: Json
     files: frozenset[str]  # The fields of a multipart body that are uploads.
+    examples: list[Any]
+    list_type: str | None  # For a list, where that is a patch of another kind than an object is.
 
     def encode(self, value: Any) -> tuple[str, bytes]:
         """The Content-Type and the content."""
+        if self.type in (_FORM, _MULTIPART) and not isinstance(value, dict):
+            raise BadArguments("The body is a form, so it must be an object.")
         if is_json(self.type):
-            return self.type, encode(value)
+            return (self.list_type if isinstance(value, list) else None) or self.type, encode(value)
         if self.type == _FORM:
             pairs = [pair for key, item in value.items() for pair in self._pairs(key, item, value)]
             return _FORM, "&".join(f"{escape(key)}={item}" for key, item in pairs).encode()
         if self.type == _MULTIPART:
-            parts = [(key, self._part(key, each)) for key, item in value.items() for each in _many(item)]
-            form = httpx2.Request("POST", "/", files=parts)
-            return form.headers.get("Content-Type", f"{_MULTIPART}; boundary=-"), form.read() or b"-----\r\n"
-        _, content, given = _file(value)
+            return _multipart(
+                [(key, *part) for key, item in value.items() for part in self._parts(key, item)]
+            )
+        _, content, given = _file(as_text(value))
         return given or BINARY if "*" in self.type else self.type, content
 
     def _pairs(self, key: str, value: Any, form: Json) -> list[Pair]:
@@ -53,6 +75,12 @@ class Body:
         if is_json(text(spec, "contentType")):
             return [(key, escape(encode(value).decode()))]
         return [(key, escape(as_text(item))) for item in _many(value)]
+
+    def _parts(self, key: str, value: Any) -> list[tuple[str | None, bytes, str | None]]:
+        spec = self.encoding.get(key, {})
+        if spec.get("explode") is False and key not in self.files:
+            value = Style.of(spec, "simple").joined(key, value, escape=str)
+        return [self._part(key, each) for each in _many(value)]
 
     def _part(self, key: str, value: Any) -> tuple[str | None, bytes, str | None]:
         declared = text(self.encoding.get(key, {}), "contentType")
@@ -71,11 +99,26 @@ def body_of(spec: Json, document: Document, schemas: Schemas) -> Body | None:
     content = mapping(spec, "content")
     if not content:
         return None
-    chosen = min(content, key=lambda each: (not is_json(each), each != _FORM, each != _MULTIPART))
+    chosen = min(content, key=_rank)
     media, kind = document.open(content[chosen] or {}), media_type(chosen)
+    if not HEADER_VALUE.fullmatch(kind):
+        raise Unusable(f"{clip(kind)!r} is no media type")
     schema = schemas.opened(schemas.convert(media.get("schema")))
     if "*" in kind and (is_json(kind) or schema.get("type", "string") != "string"):
         kind = _JSON
+    list_type = None
+    if is_json(kind) and (
+        offered := next((each for each in content if media_type(each) == _JSON_PATCH), None)
+    ):
+        steps = schemas.opened(schemas.convert(document.open(content[offered] or {}).get("schema")))
+        # With named fields it is no patch: ASP.NET lists this type for every body.
+        if not (schemas.fields(steps) or ({},))[0]:
+            steps = steps if "array" in types_of(steps) else _PATCH_STEPS
+            only = kind == _JSON_PATCH or "array" in types_of(schema)
+            schema, list_type = (
+                steps if only else {"anyOf": [schema or {"type": "object"}, steps]},
+                _JSON_PATCH,
+            )
     files: list[str] = []
     if kind in (_FORM, _MULTIPART):
         schema = schema | {"type": "object"}
@@ -83,12 +126,45 @@ def body_of(spec: Json, document: Document, schemas: Schemas) -> Body | None:
             files = [key for key, each in fields[0].items() if _is_file(schemas.opened(each))]
     elif not is_json(kind):
         schema = {"type": "string", "description": f"As {kind}. {FILE_HINT}"}
-    elif not schema:
-        schema = {"type": ["object", "array"], "items": {}}  # Some hosts send an untyped value as text.
+    elif schema.keys() <= {"description", "title", "examples"}:
+        schema = _ANY_JSON | schema
     if description := text(spec, "description"):
         schema = {"description": description} | schema
     encoding = {key: document.open(each) for key, each in mapping(media, "encoding").items()}
-    return Body(kind, schema, spec.get("required") is True, encoding, frozenset(files))
+    examples = list(_examples(media, document)) if is_json(kind) else []
+    return Body(kind, schema, spec.get("required") is True, encoding, frozenset(files), examples, list_type)
+
+
+def _examples(media: Json, document: Document) -> Iterator[Any]:
+    places = [(media, "example"), (media.get("schema"), "example")]
+    places += [
+        (each, key) for each in as_dict(media.get("examples")).values() for key in ("value", "dataValue")
+    ]
+    for holder, key in places:
+        with suppress(Unusable, ProtocolError):
+            if (value := document.open(holder).get(key)) is not None:
+                yield decode(value.encode(errors="replace")) if isinstance(value, str) else value
+
+
+def _rank(offered: str) -> tuple[bool, ...]:
+    kind = media_type(offered)
+    return (
+        not is_json(kind),
+        kind == _JSON_PATCH,
+        *(kind != each for each in (*_PREFERRED, _FORM, _MULTIPART)),
+    )
+
+
+def _multipart(parts: list[tuple[str, str | None, bytes, str | None]]) -> tuple[str, bytes]:
+    """From each part's field, file name, content and type. Names are quoted as browsers quote them."""
+    boundary, escapes = secrets.token_hex(16), {ord(each): escape(each) for each in '"\r\n\\'}
+    chunks = []
+    for key, name, content, kind in parts:
+        head = f'--{boundary}\r\nContent-Disposition: form-data; name="{key.translate(escapes)}"'
+        head += f'; filename="{name.translate(escapes)}"' if name else ""
+        head += f"\r\nContent-Type: {kind}" if kind else ""
+        chunks += [f"{head}\r\n\r\n".encode(errors="replace"), content, b"\r\n"]
+    return f"{_MULTIPART}; boundary={boundary}", b"".join([*chunks, f"--{boundary}--\r\n".encode()])
 
 
 def keep_apart(key: str, pairs: list[Pair], others: set[str]) -> None:
@@ -103,7 +179,7 @@ def keep_apart(key: str, pairs: list[Pair], others: set[str]) -> None:
 def _is_file(schema: Json) -> bool:
     return any(
         node.get("format") == "binary" or ("contentMediaType" in node and "contentEncoding" not in node)
-        for path, node in walk(schema)
+        for path, node in subschemas(schema)
         if "properties" not in path
     )
 

@@ -1,28 +1,37 @@
 """One operation's arguments: their schema, and the HTTP request that they make."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl
 
-import httpx2
+from multidict import CIMultiDict
+from yarl import URL
 
 from tercet.gateway.openapi.bodies import FILE_HINT, Body, body_of, keep_apart
-from tercet.gateway.openapi.credentials import Fixed
+from tercet.gateway.openapi.checking import Checker, unchecked
+from tercet.gateway.openapi.credentials import Credentials
 from tercet.gateway.openapi.document import Document, Unusable, mapping, sequence, text
-from tercet.gateway.openapi.http import HEADER_NAME, HEADER_VALUE, is_json
-from tercet.gateway.openapi.operations import VARIABLE, Operation, unique
+from tercet.gateway.openapi.http import HEADER_NAME, HEADER_VALUE, HttpRequest, is_json
+from tercet.gateway.openapi.operations import VARIABLE, Operation, argument_name, unique
 from tercet.gateway.openapi.routes import Routes, address
 from tercet.gateway.openapi.schemas import Schemas
 from tercet.gateway.openapi.styles import Style, escape
-from tercet.protocol.errors import BadArguments
-from tercet.protocol.wire import Json
-from tercet.schema.arguments import SchemaArguments
-from tercet.schema.portable import without_null
+from tercet.protocol import BadArguments, Json, as_dict, as_text
+from tercet.schema import without_null
 
-_DEFAULT_STYLES = {"path": "simple", "query": "form", "header": "simple", "cookie": "form"}
-# The specification has the first three ignored. The others would let an argument steer the request.
+_MAX_URL = 65_536
+_DEFAULT_STYLES = {
+    "path": "simple",
+    "query": "form",
+    "header": "simple",
+    "cookie": "form",
+    "querystring": "form",
+}
+# The specification has a few ignored. The others would let an argument steer the request.
+_IGNORED_HEADERS = ("accept", "content-type", "authorization", "content-length")
 _OWN_HEADERS = re.compile(
     "accept|content-type|authorization|accept-encoding|host|cookie|connection|content-length|forwarded"
     "|transfer-encoding|x-forwarded-host|x-(original|rewrite)-url|x-(http-)?method(-override)?",
@@ -48,73 +57,100 @@ class Shared:
     document: Document
     schemas: Schemas
     routes: Routes
+    credentials: Credentials
+    check_arguments: bool
 
 
 class Endpoint:
-    def __init__(self, operation: Operation, base_url: httpx2.URL, fixed: Fixed, shared: Shared) -> None:
+    def __init__(self, operation: Operation, base_url: URL, shared: Shared) -> None:
         """Raises `Unusable`."""
-        self.operation, self.fixed = operation, fixed
-        self._base_url, self._shared = base_url, shared
+        self.operation, self._shared = operation, shared
+        self.fixed = fixed = shared.credentials.fixed(operation)
+        fixed.query.update(base_url.query)
+        self._base_url, self._base_path = base_url, base_url.raw_path.rstrip("/")
+        shared.schemas.subject = operation.name
         self._taken: set[str] = set()
         self._accept = self._acceptable()
         in_path = parse_qsl(operation.path.partition("#")[0].partition("?")[2], keep_blank_values=True)
         self._query = {key: value for key, value in in_path if "{" not in key + value} | fixed.query
         self.parameters = [self._parameter(each) for each in self._declared() if not self._is_fixed(each)]
-        self.body: Body | None = None
-        if operation.method not in ("GET", "HEAD") and operation.spec.get("requestBody"):
-            self.body = body_of(
-                shared.document.open(operation.spec["requestBody"]), shared.document, shared.schemas
-            )
+        self.body = self._body()
         self._fields: dict[
             str, str
         ] = {}  # The body's keys by argument, where it is spread over the top level.
         self._whole: str | None = None  # Or else the argument that holds all of it.
         self.schema = shared.schemas.publish(self._input_schema())
+        self._headers = CIMultiDict(Accept=", ".join(self._accept) or "application/json, */*;q=0.5")
+        self._headers.update(fixed.headers)
 
     @property
     def reply_type(self) -> str | None:
         return self._accept[0] if len(self._accept) == 1 and "*" not in self._accept[0] else None
 
-    def request(self, arguments: Json) -> httpx2.Request:
-        """Raises `BadArguments`."""
-        arguments = self._arguments.parse(arguments)
-        given: dict[str, list[tuple[Parameter, Any]]] = {place: [] for place in _DEFAULT_STYLES}
+    def request(self, given: Json) -> tuple[HttpRequest, list[str]]:
+        """The request, and remarks on how it differs from what was given. Raises `BadArguments`."""
+        arguments, remarks = self._checker.checked(given)
+        placed: dict[str, list[tuple[Parameter, Any]]] = {place: [] for place in _DEFAULT_STYLES}
         for each in self.parameters:
             if (value := arguments.get(each.argument, each.default)) is not None or each.place == "path":
-                given[each.place].append((each, value))
-        values = {each.name: each.style.joined(each.name, value) for each, value in given["path"]}
-        path = self._base_url.raw_path.decode().partition("?")[0].rstrip("/")
-        path += self._shared.routes.fill(self.operation, values)
-        query = self._pairs(given["query"], self._query)
-        headers = httpx2.Headers({"Accept": ", ".join(self._accept) or "application/json, */*;q=0.5"})
-        headers.update({each.name: _header(each, value) for each, value in given["header"]})
-        content = None
+                placed[each.place].append((each, value))
+        headers, content = self._headers.copy(), None
+        for each, value in placed["header"]:
+            headers[each.name] = _header(each, value)
         if self.body and (self.body.required or arguments.keys() & {self._whole, *self._fields}):
             fields = {key: arguments[name] for name, key in self._fields.items() if name in arguments}
-            headers["Content-Type"], content = self.body.encode(
-                arguments[self._whole] if self._whole else fields
-            )
-        headers.update(self.fixed.headers)
-        if cookies := self._pairs(given["cookie"], {}, self.fixed.cookies):
-            headers["Cookie"] = "; ".join([*headers.get_list("Cookie"), *cookies])
-        try:
-            url = self._base_url.copy_with(raw_path=(f"{path}?{'&'.join(query)}" if query else path).encode())
-        except httpx2.InvalidURL:
-            raise BadArguments("The arguments are too long for a URL.") from None
-        return httpx2.Request(self.operation.method, url, headers=headers, content=content)
+            if self._whole and self._whole not in arguments:
+                raise BadArguments(f"Invalid arguments: `{self._whole}` is missing.")
+            kind, content = self.body.encode(arguments[self._whole] if self._whole else fields)
+            headers.setdefault("Content-Type", kind)
+        if cookies := self._pairs(placed["cookie"], {}, self.fixed.cookies):
+            headers["Cookie"] = "; ".join([*headers.getall("Cookie", ()), *cookies])
+        return HttpRequest(self.operation.method, self._url(placed), headers, content), remarks
 
     @cached_property
-    def _arguments(self) -> SchemaArguments:
-        return SchemaArguments(self.schema)
+    def _checker(self) -> Checker:
+        examples = self.body.examples if self.body else []
+        if self._whole:
+            examples = [{self._whole: each} for each in examples]
+        else:
+            fields = self._fields.items()
+            examples = [
+                {name: each[key] for name, key in fields if key in as_dict(each)} for each in examples
+            ]
+        in_body = [self._whole] if self._whole else list(self._fields)
+        if self._shared.check_arguments:
+            return Checker(self.schema, in_body, examples)
+        in_path = {each.argument for each in self.parameters if each.place == "path"}
+        schema = unchecked(self.schema, self.schema["properties"])
+        return Checker(schema | {"required": sorted(in_path)}, in_body, [])
+
+    def _url(self, placed: dict[str, list[tuple[Parameter, Any]]]) -> URL:
+        values = {each.name: _in_path(each, value) for each, value in placed["path"]}
+        path = self._base_path + self._shared.routes.fill(self.operation, values)
+        pairs = self._pairs(placed["query"], self._query)
+        for each, value in placed["querystring"]:
+            if isinstance(value, dict) and not each.style.as_json:
+                pairs += self._pairs([(each, value)], {}, reserved=self._query)
+            else:
+                pairs.insert(0, escape(as_text(value)))
+        if len(path) + len(query := "&".join(pairs)) > _MAX_URL:
+            raise BadArguments("The arguments are too long for a URL.")
+        base = self._base_url
+        return URL.build(
+            scheme=base.scheme, authority=base.raw_authority, path=path, query_string=query, encoded=True
+        )
 
     def _pairs(
         self,
         given: list[tuple[Parameter, Any]],
         fixed: dict[str, str],
         verbatim: dict[str, str] | None = None,
+        reserved: Collection[str] = (),
     ) -> list[str]:
+        if not (given or fixed or verbatim):
+            return []
         pairs = [(key, escape(value)) for key, value in fixed.items()] + list((verbatim or {}).items())
-        others = {key for key, _ in pairs} | {each.name for each in self.parameters if each.place != "path"}
+        others = {*reserved, *dict(pairs)} | {each.name for each in self.parameters if each.place != "path"}
         for each, value in given:
             own = each.style.pairs(each.name, value)
             keep_apart(each.name, own, others)
@@ -144,9 +180,44 @@ class Endpoint:
 
     def _is_fixed(self, spec: Json) -> bool:
         place, name = text(spec, "in"), text(spec, "name")
+        if place != "path" and self._stands_for_token(name, spec):
+            return True
         if place == "header":
+            if (
+                _OWN_HEADERS.fullmatch(name)
+                and name.lower() not in _IGNORED_HEADERS
+                and name not in self.fixed.headers
+            ):
+                self._shared.document.note(f"no argument may set the header {name}", self.operation.name)
             return name in self.fixed.headers or bool(_OWN_HEADERS.fullmatch(name))
         return name in {"query": self._query, "cookie": self.fixed.cookies}.get(place, ())
+
+    def _stands_for_token(self, name: str, spec: Json) -> bool:
+        if found := self._shared.credentials.stands_for_token(name, text(spec, "description")):
+            what = f"{name!r} is no argument, since the token goes in the Authorization header"
+            self._shared.document.note(what, self.operation.name)
+        return found
+
+    def _body(self) -> Body | None:
+        document, schemas = self._shared.document, self._shared.schemas
+        body = body_of(document.open(self.operation.spec.get("requestBody") or {}), document, schemas)
+        # Generators give a GET an empty body by mistake. One that has fields is meant, as for a search.
+        if (
+            body
+            and self.operation.method in ("GET", "HEAD")
+            and not (schemas.fields(body.schema) or [True])[0]
+        ):
+            return None
+        return body
+
+    def _named(self, name: str, suffix: str, schema: Json) -> tuple[str, Json]:
+        """An argument's name, and its schema, which gives the API's name where that is no longer plain."""
+        wanted = argument_name(name)
+        wanted = f"{wanted}_{suffix}" if wanted in self._taken else wanted
+        argument = unique(wanted, self._taken)
+        if argument != unique(name, set()):
+            schema = schema | {"description": f"{schema.get('description', '')}\nSent as `{name}`.".strip()}
+        return argument, schema
 
     def _parameter(self, spec: Json) -> Parameter:
         place, name, schemas = text(spec, "in"), text(spec, "name"), self._shared.schemas
@@ -160,7 +231,9 @@ class Endpoint:
         if place == "header":  # APIs name their version this way, and refuse a request without it.
             default = schema.get("default", choices[0] if required and len(choices) == 1 else None)
         style = Style.of(spec, _DEFAULT_STYLES[place], as_json=is_json(kind))
-        argument = unique(f"{name}_{place}" if name in self._taken else name, self._taken)
+        if spec.get("x-multi-segment") is True:
+            style = replace(style, reserved=True)
+        argument, schema = self._named(name, place, schema)
         return Parameter(argument, name, place, schema, required and default is None, style, default)
 
     def _input_schema(self) -> Json:
@@ -176,7 +249,9 @@ class Endpoint:
                 pass  # It can hold nothing.
             elif fields and set(needed) <= fields.keys() and (self.body.required or not needed):
                 for key, field in fields.items():
-                    name = unique(f"{key}_body" if key in self._taken else key, self._taken)
+                    if not is_json(self.body.type) and self._stands_for_token(key, field):
+                        continue
+                    name, field = self._named(key, "body", field)
                     self._fields[name] = key
                     properties[name] = _as_file(field) if key in self.body.files else field
                     required += [name] if key in needed else []
@@ -218,6 +293,11 @@ def _never_null(schema: Json) -> Json:
 
 def _as_file(schema: Json) -> Json:
     return schema | {"description": f"{schema.get('description', '')}\n{FILE_HINT}".strip()}
+
+
+def _in_path(parameter: Parameter, value: Any) -> str:
+    kept = "/:@" if parameter.style.reserved else ""
+    return parameter.style.joined(parameter.name, value, lambda text: escape(text, kept))
 
 
 def _header(parameter: Parameter, value: Any) -> str:

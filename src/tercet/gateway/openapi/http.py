@@ -2,130 +2,110 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from http.client import responses
+from typing import NamedTuple
 
-import httpx2
+import aiohttp
+from multidict import CIMultiDict, MultiMapping
+from yarl import URL
 
-from tercet.extras import SettingError
-from tercet.gateway.openapi.settings import OpenApiSettings
-from tercet.protocol.errors import ToolError
+from tercet import SettingError, ToolError
+from tercet.gateway.openapi.styles import escape
+from tercet.http_client import HttpClient, describe, parse_url, read_body, same_origin
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 HEADER_VALUE = re.compile(r"[ -~]*")
-SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY")
 DOUBT = "The change may still have been made."
-_MAX_REDIRECTS = 5
-# Idle connections are dropped before the 5 seconds after which uvicorn and Node drop them.
-_LIMITS = httpx2.Limits(max_connections=100, max_keepalive_connections=32, keepalive_expiry=4)
+MAX_REDIRECTS = 5
+_MAX_CONNECTIONS = 100
 
 
-@dataclass(frozen=True)
-class Reply:
-    response: httpx2.Response  # Closed.
-    body: bytes
-    whole: bool
+class HttpRequest(NamedTuple):
+    method: str
+    url: URL
+    headers: CIMultiDict[str]
+    body: bytes | None = None
+
+
+class Reply(NamedTuple):
+    request: HttpRequest
+    code: int
+    headers: MultiMapping[str]
+    body: bytes  # Longer than the limit where it was cut off.
 
     @property
     def status(self) -> str:
-        return (
-            f"{self.response.status_code} {httpx2.codes.get_reason_phrase(self.response.status_code)}".strip()
-        )
+        return f"{self.code} {responses.get(self.code, '')}".strip()
+
+    @property
+    def redirect(self) -> URL | None:
+        if self.code in (301, 302, 303, 307, 308) and (location := self.headers.get("Location")):
+            with suppress(ValueError):
+                return parse_url(str(self.request.url.join(URL(location, encoded=True))))
+        return None
+
+
+Send = Callable[[HttpRequest, int], Awaitable[Reply]]  # With the most bytes that are worth reading.
+Transport = Callable[[], AbstractAsyncContextManager[Send]]
+
+
+@asynccontextmanager
+async def network() -> AsyncIterator[Send]:
+    async def send(request: HttpRequest, max_bytes: int) -> Reply:
+        method, url, headers, body = request
+        async with client.request(
+            method, url, headers=headers, data=body, follow_redirects=False
+        ) as response:
+            return Reply(request, response.status, response.headers, await read_body(response, max_bytes))
+
+    async with HttpClient(max_connections=_MAX_CONNECTIONS) as client:
+        yield send
 
 
 class Api:
-    def __init__(self, timeout: float, max_bytes: int) -> None:
-        self._timeout, self._max_bytes = timeout, max_bytes
-        self._client: httpx2.AsyncClient
+    def __init__(self, transport: Transport, timeout: float, max_bytes: int) -> None:
+        self._transport, self._timeout, self.max_bytes = transport, timeout, max_bytes
+        self._send: Send
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
-        # A cookie that one caller's request earned must not go out with another's.
-        jar = CookieJar(DefaultCookiePolicy(allowed_domains=()))
-        async with httpx2.AsyncClient(timeout=None, limits=_LIMITS, cookies=jar) as self._client:
+        async with self._transport() as self._send:
             yield
 
-    async def send(self, request: httpx2.Request, query: Mapping[str, str]) -> Reply:
+    async def send(self, request: HttpRequest, query: Mapping[str, str]) -> Reply:
         """Nothing is ever retried. `query` is kept through redirects. Raises `ToolError`."""
-        doubt = "" if request.method in SAFE_METHODS else f" {DOUBT}"
-        request.headers.setdefault("User-Agent", "tercet")
-        request.headers["Accept-Encoding"] = "gzip"
         try:
             async with asyncio.timeout(self._timeout):
-                return await self._follow(request, query)
+                for _ in range(MAX_REDIRECTS + 1):
+                    reply = await self._send(request, self.max_bytes)
+                    target = reply.redirect
+                    # After the other redirects a write is either done or lost, and a GET would hide which.
+                    repeats = request.method in SAFE_METHODS or reply.code in (307, 308)
+                    if target is None or not repeats or not same_origin(target, request.url):
+                        return reply
+                    request = request._replace(url=with_query(target.with_user(None), query))
+                    if reply.code == 303 and request.method != "HEAD":
+                        request = request._replace(method="GET", body=None)
+            raise ToolError(f"The API redirected more than {MAX_REDIRECTS} times.")
+        except aiohttp.ClientConnectorError as error:
+            place = request.url.host_port_subcomponent
+            raise ToolError(f"Could not connect to {place}: {describe(error)}") from None
+        except aiohttp.ClientError as error:
+            fault = f"The API gave no whole reply. {describe(error)}."
         except TimeoutError:
-            raise ToolError(f"The API did not answer within {self._timeout:g} seconds.{doubt}") from None
-        except httpx2.ConnectError as error:
-            raise ToolError(f"Could not connect to {request.url.netloc.decode()}: {error}") from None
-        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise ToolError(
-                f"The API's reply broke off or is invalid ({type(error).__name__}).{doubt}"
-            ) from None
-
-    async def _follow(self, request: httpx2.Request, query: Mapping[str, str]) -> Reply:
-        for _ in range(_MAX_REDIRECTS + 1):
-            async with aclosing(await self._client.send(request, stream=True)) as response:
-                reply = await self._read(response)
-            # After the other redirects a write is either done or lost, and a GET would hide which.
-            repeats = request.method in SAFE_METHODS or response.status_code in (307, 308)
-            target = response.next_request
-            if target is None or not repeats or origin(target.url) != origin(request.url):
-                return reply
-            missing = {key: value for key, value in query.items() if key not in target.url.params}
-            url = target.url.copy_merge_params(missing) if missing else target.url
-            request = httpx2.Request(request.method, url, headers=request.headers, content=request.content)
-        raise ToolError(f"The API redirected more than {_MAX_REDIRECTS} times.")
-
-    async def _read(self, response: httpx2.Response) -> Reply:
-        body = bytearray()
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > self._max_bytes:
-                return Reply(response, bytes(body[: self._max_bytes]), whole=False)
-        return Reply(response, bytes(body), whole=True)
+            fault = f"The API did not answer within {self._timeout:g} seconds."
+        raise ToolError(fault if request.method in SAFE_METHODS else f"{fault} {DOUBT}")
 
 
-def download(settings: OpenApiSettings, max_bytes: int) -> tuple[bytes, str]:
-    """The document and its final URL. It gets the credentials only at the origin of `base_url`."""
-    api = Api(settings.timeout, max_bytes + 1)
-    home = settings.base_url and origin(checked_url(settings.base_url, "base_url"))
-
-    async def fetch(url: httpx2.URL) -> tuple[bytes, str]:
-        async with api.open():
-            for _ in range(_MAX_REDIRECTS):
-                headers, query = (
-                    (fixed_headers(settings), settings.query) if origin(url) == home else (None, {})
-                )
-                asked = url.copy_merge_params(query) if query else url
-                reply = await api.send(httpx2.Request("GET", asked, headers=headers), query)
-                if reply.response.is_success:
-                    return reply.body, shown(reply.response.url)
-                if reply.response.next_request is None:
-                    break
-                url = reply.response.next_request.url
-        refused = reply.response.status_code in (401, 403) and origin(url) != home
-        hint = " Credentials are sent for it only if base_url has the same origin." if refused else ""
-        raise ToolError(f"{reply.status}.{hint}")
-
-    with ThreadPoolExecutor(1) as pool:  # The caller's thread may have a running loop.
-        return pool.submit(asyncio.run, fetch(httpx2.URL(settings.openapi))).result()
-
-
-def fixed_headers(settings: OpenApiSettings) -> httpx2.Headers:
-    for name, value in settings.headers.items():
-        if not HEADER_NAME.fullmatch(name):
-            raise SettingError(f"headers: {name!r} is no header name.")
-        check_header(f"headers.{name}", value)
-    headers = httpx2.Headers({name: value.strip() for name, value in settings.headers.items()})
-    if settings.token is not None:
-        check_header("token", settings.token)
-        if "Authorization" in headers:
-            raise SettingError("Give either token or headers.Authorization.")
-        headers["Authorization"] = f"Bearer {settings.token.strip().removeprefix('Bearer ')}"
-    return headers
+def with_query(url: URL, query: Mapping[str, str]) -> URL:
+    """With the keys that it lacks. What it has stays as it is written."""
+    pairs = [f"{escape(key)}={escape(value)}" for key, value in query.items() if key not in url.query]
+    return (
+        URL(f"{url}{'&' if url.raw_query_string else '?'}{'&'.join(pairs)}", encoded=True) if pairs else url
+    )
 
 
 def check_header(key: str, value: str) -> None:
@@ -133,23 +113,11 @@ def check_header(key: str, value: str) -> None:
         raise SettingError(f"{key} must be one line of printable ASCII, and not empty.")
 
 
-def checked_url(text: str, key: str) -> httpx2.URL:
-    try:
-        url = httpx2.URL(text)
-    except httpx2.InvalidURL:
-        url = httpx2.URL()
-    if url.scheme not in ("http", "https") or not url.host or "{" in text:
-        raise SettingError(f"{key} must be a whole http or https URL.")
-    return url
-
-
-def origin(url: httpx2.URL) -> tuple[str, bytes]:
-    return url.scheme, url.netloc
-
-
-def shown(url: httpx2.URL) -> str:
-    """Without the parts that can hold a secret."""
-    return str(url.copy_with(userinfo=b"", query=None, fragment=None))
+def checked_url(text: str, key: str) -> URL:
+    if "{" not in text:
+        with suppress(aiohttp.InvalidURL):
+            return parse_url(text)
+    raise SettingError(f"{key} must be a whole http or https URL.")
 
 
 def media_type(content_type: str) -> str:

@@ -1,22 +1,23 @@
 """The operations of a document: their names, their addresses, and which of them are wanted."""
 
-import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urljoin
 
-from tercet.extras import SettingError
+from tercet import SettingError
+from tercet.gateway.openapi import swagger
 from tercet.gateway.openapi.document import Document, Unusable, mapping, sequence, text
+from tercet.gateway.openapi.http import HEADER_NAME
 from tercet.gateway.openapi.settings import OpenApiSettings
-from tercet.protocol.errors import nearest
-from tercet.protocol.wire import Json
+from tercet.protocol import Json, as_dict, as_list, nearest
 
-log = logging.getLogger("tercet.gateway")
-
-METHODS = ("get", "put", "post", "delete", "options", "head", "patch")  # TRACE would echo the credentials.
+METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "query", "trace")
 VARIABLE = re.compile(r"\{([^{}]+)\}")
 _MAX_NAME = 64
+_OPERATORS = {"<=": "_lte", ">=": "_gte", "!=": "_ne", "<": "_lt", ">": "_gt", "!": "_not_"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Operation:
         said = "\n\n".join(filter(None, parts)) or str(self)
         return f"Deprecated. {said}" if self.spec.get("deprecated") is True else said
 
+    def readable_parameters(self, document: Document) -> Iterator[Json]:
+        for each in as_list(self.item.get("parameters")) + as_list(self.spec.get("parameters")):
+            with suppress(Unusable):
+                yield document.open(each)
+
     def server(self, document: Document) -> str:
         """The first address that the nearest `servers` gives, with its variables at their defaults."""
         servers = next(filter(None, (sequence(at, "servers") for at in (self.spec, self.item))), None)
@@ -62,12 +68,36 @@ class Operation:
 def operations_of(document: Document) -> list[Operation]:
     """Names are given before any selection, so that they don't change with it."""
     taken = {"read_resource"}
-    return [
-        Operation(unique(_name(method, path, item[method]), taken), method.upper(), path, item, item[method])
-        for path, item in _items(document)
-        for method in item
-        if method in METHODS and isinstance(item[method], dict)
-    ]
+    operations = []
+    for path, item in _items(document):
+        for method, given in _specs(item):
+            try:
+                if method in ("TRACE", "CONNECT"):
+                    raise Unusable("it would echo the credentials, or open a tunnel")
+                if not HEADER_NAME.fullmatch(method) or method != method.upper():
+                    raise Unusable("only a method in capitals can be sent")
+                spec, shared = document.open(given or {}), item
+                if swagger.is_swagger(document):
+                    spec, shared = swagger.upgraded(document, item, spec), item | {"parameters": []}
+                name = unique(_name(method.lower(), path, spec), taken)
+                operations.append(Operation(name, method, path, shared, spec))
+            except Unusable as error:
+                document.note(f"left out, since {error}", repr(f"{method} {path}"))
+    return operations
+
+
+def _specs(item: Json) -> Iterator[tuple[str, Any]]:
+    yield from ((key.upper(), spec) for key, spec in item.items() if key in METHODS and spec is not None)
+    yield from as_dict(item.get("additionalOperations")).items()
+
+
+def argument_name(name: str) -> str:
+    """`DateSent<` and `DateSent>` must not come to differ only by a number."""
+    return (
+        re.sub("[<>!]=?", lambda found: _OPERATORS[found[0]], name).rstrip("_")
+        if re.search("[<>!]", name)
+        else name
+    )
 
 
 def unique(wanted: str, taken: set[str]) -> str:
@@ -114,7 +144,7 @@ def _items(document: Document) -> Iterator[tuple[str, Json]]:
             elif not path.startswith("x-"):
                 raise Unusable("a path starts with /")
         except Unusable as error:
-            log.warning("%s: left out %r: %s.", document.name, path, error)
+            document.note(f"left out, since {error}", repr(path))
 
 
 def _name(method: str, path: str, spec: Json) -> str:

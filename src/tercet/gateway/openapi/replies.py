@@ -1,43 +1,44 @@
 """From the API's reply to a tool's result or a resource's contents."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
 
+from tercet import Audio, EmbeddedResource, Image, NotFound, ProtocolError, ToolError
 from tercet.gateway.openapi.http import DOUBT, SAFE_METHODS, Reply, is_json, media_type
-from tercet.protocol import wire
-from tercet.protocol.content import BINARY, Audio, EmbeddedResource, Image, block, resource_contents
-from tercet.protocol.errors import NotFound, ProtocolError, ToolError, clip
-from tercet.protocol.wire import Json
+from tercet.protocol import BINARY, MAX_NESTING, Json, block, clip, decode, resource_contents
 
+_CHARSET = re.compile(r";\s*charset=\W?([\w.:-]+)", re.I)
 _ERROR_LENGTH = 2000
 _TELLING_HEADERS = ("Location", "Link", "Retry-After", "Allow")
 _BINARY_KINDS = ("image/", "audio/", "video/", "application/pdf")
 
 
 class Outcome:
-    def __init__(self, reply: Reply, secrets: Sequence[bytes]) -> None:
-        """Raises `ToolError` unless the API did what was asked."""
-        self._reply, self._secrets = reply, secrets
-        self._type = media_type(reply.response.headers.get("Content-Type", ""))
-        self._content = self._decoded()
-        status, self._wrote = reply.response.status_code, reply.response.request.method not in SAFE_METHODS
-        if not (reply.response.is_success or status == 304 or (status == 303 and self._wrote)):
+    def __init__(self, reply: Reply, max_bytes: int, secrets: Sequence[bytes], remarks: list[str]) -> None:
+        """Raises `ToolError` unless the API did what was asked. `remarks` are about the request."""
+        self._reply, self._max_bytes, self._secrets, self._remarks = reply, max_bytes, secrets, remarks
+        self._whole = len(reply.body) <= max_bytes
+        self._type = media_type(declared := reply.headers.get("Content-Type", ""))
+        self._content = self._decoded(found[1] if (found := _CHARSET.search(declared)) else None)
+        status, self._wrote = reply.code, reply.request.method not in SAFE_METHODS
+        if not (200 <= status < 300 or status == 304 or (status == 303 and self._wrote)):
             raise (NotFound if status in (404, 410) else ToolError)(self._failure())
-        if not reply.whole and not self._wrote:
+        if not self._whole and not self._wrote:
             raise ToolError(f"{self._too_large()} Ask for less, with a filter or a smaller page.")
 
     def result(self, uri: str) -> Json:
         content, notes = self._content, self._notes()
-        if not self._reply.whole:  # No error, or the model would make the change again.
+        if not self._whole:  # No error, or the model would make the change again.
             return {"content": [block(f"{self._reply.status}: it was done. {self._too_large()}")]}
         if not content:
             return {"content": [block("\n".join([self._reply.status, *notes]))]}
         result: Json = {"content": [self._block(uri), *([block("\n".join(notes))] if notes else [])]}
         if isinstance(content, str) and is_json(self._type) and content.startswith("{") and not notes:
             with suppress(ProtocolError):  # With notes there is none: some hosts would show it alone.
-                result["structuredContent"] = wire.decode(content.encode(), wire.MAX_NESTING - 8)
+                result["structuredContent"] = decode(content.encode(), MAX_NESTING - 8)
         return result
 
     def contents(self, uri: str) -> list[Json]:
@@ -50,8 +51,8 @@ class Outcome:
             return media(self._content, mime_type=self._type).to_wire()
         return EmbeddedResource(uri, blob=self._content, mime_type=self._type or BINARY).to_wire()
 
-    def _decoded(self) -> str | bytes:
-        body, charset = self._redacted(self._reply.body), self._reply.response.charset_encoding
+    def _decoded(self, charset: str | None) -> str | bytes:
+        body = self._redacted(self._reply.body)
         if body and self._type.startswith(_BINARY_KINDS) and not self._type.endswith("+xml"):
             return body
         try:
@@ -67,21 +68,22 @@ class Outcome:
 
     def _failure(self) -> str:
         said = [f"The API answered {self._reply.status}.", *self._notes()]
-        if self._reply.response.has_redirect_location:
+        if self._reply.redirect:
             said.insert(1, "A redirect is not followed to another origin, or where it would alter a write.")
-        if self._wrote and (self._reply.response.is_server_error or self._reply.response.status_code == 302):
+        if self._wrote and (self._reply.code >= 500 or self._reply.code == 302):
             said.insert(1, DOUBT)
         if isinstance(self._content, str) and self._content.strip():
             said.append(clip(self._content.strip(), _ERROR_LENGTH))
         return "\n".join(said)
 
     def _too_large(self) -> str:
-        return f"The reply is over the size limit of {len(self._reply.body):,} bytes."
+        return f"The reply is over the size limit of {self._max_bytes:,} bytes."
 
     def _notes(self) -> list[str]:
-        headers = self._reply.response.headers
-        lines = [f"{name}: {headers[name]}" for name in _TELLING_HEADERS if name in headers]
-        return [clip(self._redacted(line.encode()).decode(), _ERROR_LENGTH) for line in lines]
+        headers = self._reply.headers
+        lines = [f"{name}: {', '.join(headers.getall(name))}" for name in _TELLING_HEADERS if name in headers]
+        said = [self._redacted(line.encode(errors="replace")).decode() for line in lines]
+        return [clip(line, _ERROR_LENGTH) for line in said + self._remarks]
 
     def _redacted(self, data: bytes) -> bytes:
         for secret in self._secrets:

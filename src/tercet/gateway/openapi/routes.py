@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from tercet.gateway.openapi.operations import VARIABLE, Operation
 from tercet.gateway.openapi.styles import escape
-from tercet.protocol.errors import BadArguments, clip
+from tercet.protocol import BadArguments, clip
 
 _MAX_DECODINGS = 4
 

@@ -1,21 +1,23 @@
 """From OpenAPI's Schema Objects to JSON Schema 2020-12, for what a request may hold."""
 
-import logging
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from tercet.gateway.openapi import contradictions
 from tercet.gateway.openapi.document import Document
-from tercet.protocol.errors import clip
-from tercet.protocol.wire import Json, encode
-from tercet.schema.compact import compact
-from tercet.schema.portable import for_input
-from tercet.schema.refs import ANNOTATIONS, joined
-from tercet.schema.validation import Validator
-from tercet.schema.walk import children, pointer, resolve, rewrite, walk
-
-log = logging.getLogger("tercet.gateway")
+from tercet.protocol import Json, as_dict, as_list, encode
+from tercet.schema import (
+    ANNOTATIONS,
+    Validator,
+    compact_schema,
+    joined,
+    portable_schema,
+    resolve,
+    rewrite,
+    subschemas,
+)
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _SUBSCHEMA = (dict, bool)
@@ -46,11 +48,11 @@ class Schemas:
     """Converts each of the document's shared schemas once, when it is first used."""
 
     def __init__(self, document: Document) -> None:
-        self._root = document.root
+        self._document, self._root = document, document.root
+        self.subject = ""  # What a slip is reported to be in.
         self._names: dict[str, str] = {}  # By the reference in the document.
         self._sources: dict[str, Any] = {}
         self._converted: dict[str, tuple[Json, list[str]]] = {}
-        self._missed: set[str] = set()
 
     def convert(self, schema: Any) -> Json:
         """The result may refer to definitions, which `publish` adds."""
@@ -87,7 +89,12 @@ class Schemas:
             if (name := pending.pop()) not in definitions:
                 definitions[name], inner = self._definition(name)
                 pending += inner
-        return compact(for_input(schema | {"$defs": definitions} if definitions else schema))
+        published = portable_schema(schema | {"$defs": definitions} if definitions else schema)
+        contradictions.loosen_branches(published, self._note)
+        return compact_schema(published)
+
+    def _note(self, what: str) -> None:
+        self._document.note(what, self.subject)
 
     def _definition(self, name: str) -> tuple[Json, list[str]]:
         if name not in self._converted:
@@ -97,23 +104,30 @@ class Schemas:
 
     def _node(self, given: Json) -> Json:
         node = _well_formed(_modernised(given))
+        samples = [*node.get("examples", ()), *(given[key] for key in ("example", "default") if key in given)]
+        contradictions.loosen_keywords(node, samples, self._note)
+        if node.get("additionalProperties") == {"type": "object"}:  # How Java's generators write any value.
+            node["additionalProperties"] = True
+        if "discriminator" in given and node.get("additionalProperties") is False:  # Its heirs add to it.
+            node["additionalProperties"] = True
         if "oneOf" in node and "anyOf" not in node:
             node["anyOf"] = node.pop("oneOf")  # Real options often overlap, and `oneOf` would then refuse.
         node.pop("oneOf", None)
         if "$ref" in node:
             self._relink(node)
         self._drop_read_only(node)
-        return _or_null(node) if given.get("nullable") is True else node
+        return _or_null(node) if given.get("nullable", given.get("x-nullable")) is True else node
 
     def _relink(self, node: Json) -> None:
         ref = node.pop("$ref")
         if ref not in self._names:
             if not isinstance(target := resolve(self._root, ref), dict):
-                if target is None and ref not in self._missed:
-                    self._missed.add(ref)
-                    log.warning("The schema %r is not in the document, so any value passes.", clip(ref))
+                if target is None:
+                    self._document.note(
+                        "any value passes for a schema that is missing", self._document.fault_of(ref)
+                    )
                 return
-            wanted = re.sub(r"[^\w.-]", "_", (pointer(ref) or ["root"])[-1], flags=re.ASCII)
+            wanted = re.sub(r"[^\w.-]", "_", ref.rpartition("/")[2].strip("#") or "root", flags=re.ASCII)
             name = f"{wanted}_{len(self._names)}" if wanted in self._sources else wanted
             self._names[ref], self._sources[name] = name, target
         node["$ref"] = f"#/$defs/{self._names[ref]}"
@@ -141,11 +155,9 @@ class Schemas:
             if isinstance(node, dict) and id(node) not in seen:
                 seen.add(id(node))
                 pending.append(resolve(self._root, node.get("$ref")))
-                for (keyword, *key), child in children(node):
-                    if keyword == "allOf":
-                        pending.append(child)
-                    elif keyword == "properties" and child.get("readOnly") is True:
-                        yield str(key[0])
+                pending += as_list(node.get("allOf"))
+                properties = as_dict(node.get("properties")).items()
+                yield from (name for name, each in properties if as_dict(each).get("readOnly") is True)
 
 
 def _name(reference: Json) -> str:
@@ -153,7 +165,7 @@ def _name(reference: Json) -> str:
 
 
 def _references(schema: Json) -> list[str]:
-    return [_name(node) for _, node in walk(schema) if "$ref" in node]
+    return [_name(node) for _, node in subschemas(schema) if "$ref" in node]
 
 
 def _modernised(node: Json) -> Json:

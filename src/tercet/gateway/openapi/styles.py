@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from tercet.protocol.wire import Json, as_text, encode
+from tercet.protocol import Json, as_text, encode
 
 Pair = tuple[str, str]
 
-_DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C"}
+_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}  # The last is Swagger's.
 # `allowReserved` spares these. Those that would end the value, such as & and #, are always escaped.
 _RESERVED = ":/?@!$'()*,"
+_IN_COOKIES = (
+    "!#$%&'()*+/:<=>?@[]^`{|}"  # The style `cookie` escapes nothing, but RFC 6265 allows only these.
+)
 
 
 def escape(text: str, safe: str = "") -> str:
@@ -30,7 +33,10 @@ class Style:
         """From a Parameter Object or an Encoding Object."""
         name = str(spec.get("style") or default)
         return cls(
-            name, spec.get("explode", name == "form") is True, spec.get("allowReserved") is True, as_json
+            name,
+            spec.get("explode", name in ("form", "cookie")) is True,
+            spec.get("allowReserved") is True,
+            as_json,
         )
 
     def joined(self, key: str, value: Any, escape: Callable[[str], str] = escape) -> str:
@@ -40,7 +46,7 @@ class Style:
         if self.name == "label":
             return "." + ("." if self.explode else ",").join(items)
         if self.name != "matrix":
-            return ",".join(items)
+            return self._delimiter(escape).join(items)
         if self.explode and isinstance(value, dict):
             return "".join(f";{item}" for item in items)
         values = items if self.explode else [",".join(items)]
@@ -50,7 +56,7 @@ class Style:
         """For a query, a cookie or a form. The values are escaped, and the keys are not yet."""
 
         def escaped(text: str) -> str:
-            return escape(text, _RESERVED if self.reserved else "")
+            return escape(text, _IN_COOKIES if self.name == "cookie" else _RESERVED if self.reserved else "")
 
         if self.as_json:
             return [(key, escaped(encode(value).decode()))]
@@ -60,7 +66,10 @@ class Style:
             members = value.items() if isinstance(value, dict) else [(key, value)]
             return [(name, item) for name, each in members for item in _items(each, escaped)]
         items = _items(value, escaped)
-        return [(key, _DELIMITERS.get(self.name, ",").join(items))] if items else []
+        return [(key, self._delimiter(escape).join(items))] if items else []
+
+    def _delimiter(self, escape: Callable[[str], str]) -> str:
+        return escape(_DELIMITERS[self.name]) if self.name in _DELIMITERS else ","
 
 
 def _items(value: Any, escape: Callable[[str], str], *, paired: bool = False) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tercet.extras import needs
-from tercet.protocol.wire import MAX_NESTING
+from tercet.protocol import MAX_NESTING
 
 with needs("openapi"):
     import yaml
