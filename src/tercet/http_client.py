@@ -144,6 +144,7 @@ class HttpClient:
                 url,
                 headers=headers,
                 data=_LargeBody(data) if type(data) is bytes and len(data) > _LARGE_BYTES else data,
+                skip_auto_headers=() if data else ("Content-Type",),  # No body has no type.
                 allow_redirects=False,
                 proxy=None if self._check_address else self._proxy_for(url),
                 ssl=_trusted_certificates() if url.scheme == "https" else True,

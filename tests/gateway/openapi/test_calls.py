@@ -212,3 +212,18 @@ async def test_kinds_of_reply(build, api, kind, body, expected):
     async with Client(build(PLAIN)) as client:
         (block,) = (await client.call_tool("write", {}))["content"]
     assert {key: block[key] for key in expected} == expected
+
+
+async def test_middleware_sees_a_uri_as_it_is_sent(build, api):
+    server = build({"/orders/{id}": {"get": {"parameters": [parameter("id", "path", {"type": "integer"})]}}})
+    targets = []
+
+    async def record(request, call_next):
+        targets.extend([request.target] if request.method == "resources/read" else [])
+        return await call_next(request)
+
+    server.add_middleware(record)
+    async with Client(server) as client:
+        for spelling in ("007", "%37", "7.0"):
+            await client.read_resource(f"shop://orders/{spelling}")
+    assert (set(targets), {each.path for each in api.seen}) == ({"shop://orders/7"}, {"/orders/7"})

@@ -8,7 +8,8 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from tercet import Client, SettingError
+from tercet import Caller, Client, Server, SettingError
+from tercet.auth.provider_tokens import SOURCES
 from tests.gateway.openapi.support import call, operation
 
 PATHS = {"/a": operation()}
@@ -108,3 +109,19 @@ def test_mistakes_in_the_settings(build, api, issuer):
 async def test_with_no_caller_there_is_no_caller_s_token(build, api):
     assert (await call(build(PATHS, token="caller")))[0]
     assert not api.seen
+
+
+async def test_each_caller_s_own_token_is_sent(build, api, monkeypatch):
+    async def token_of(caller):
+        return f"token-of-{caller.subject}"
+
+    monkeypatch.setitem(SOURCES, "login", token_of)
+    api.replies["/me"] = lambda sent: (200, {}, sent.headers["Authorization"].encode())
+    outer = Server("outer")
+    outer.mount(build(PATHS | {"/me": {"get": {}}}, token="caller"))
+    for name in ("ann", "bob"):
+        async with Client(outer, as_caller=Caller(name, issuer="login")) as client:
+            await client.call_tool("go", {})
+            mirrored = await client.call_tool("read_resource", {"uri": "shop://me"})
+            assert mirrored.content[0].text == "Bearer [redacted]"
+    assert bearers(api) == ["token-of-ann"] * 2 + ["token-of-bob"] * 2

@@ -56,10 +56,11 @@ Transport = Callable[[], AbstractAsyncContextManager[Send]]
 async def network() -> AsyncIterator[Send]:
     async def send(request: HttpRequest, max_bytes: int) -> Reply:
         method, url, headers, body = request
-        async with client.request(
-            method, url, headers=headers, data=body, follow_redirects=False
-        ) as response:
+        response = await client.send(method, url, headers=headers, data=body, follow_redirects=False)
+        try:
             return Reply(request, response.status, response.headers, await read_body(response, max_bytes))
+        finally:
+            response.release()
 
     async with HttpClient(max_connections=_MAX_CONNECTIONS) as client:
         yield send
@@ -86,7 +87,8 @@ class Api:
                     repeats = request.method in SAFE_METHODS or reply.code in (307, 308)
                     if target is None or not repeats or not same_origin(target, request.url):
                         return reply
-                    request = request._replace(url=with_query(target.with_user(None), query))
+                    address = f"{target.scheme}://{request.url.raw_authority}{target.raw_path_qs}"
+                    request = request._replace(url=with_query(URL(address, encoded=True), query))
                     if reply.code == 303 and request.method != "HEAD":
                         request = request._replace(method="GET", body=None)
             raise ToolError(f"The API redirected more than {MAX_REDIRECTS} times.")

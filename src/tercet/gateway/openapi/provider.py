@@ -21,14 +21,20 @@ from tercet.schema import repair_arguments, types_of
 
 class RestApi(Provider):
     def __init__(
-        self, settings: OpenApiSettings, document: Document, as_tool: Callable[[str], bool], transport: http.Transport
+        self,
+        settings: OpenApiSettings,
+        document: Document,
+        as_tool: Callable[[str], bool],
+        transport: http.Transport,
     ) -> None:
         """Raises `Unusable` if no operation can be served."""
         self._settings, self._document = settings, document
         self.scheme = settings.scheme or primitives.scheme_from(text(mapping(document.root, "info"), "title"))
         operations = operations_of(document)
         credentials = Credentials(settings, document, operations)
-        shared = Shared(document, Schemas(document), Routes(operations), credentials, settings.check_arguments)
+        shared = Shared(
+            document, Schemas(document), Routes(operations), credentials, settings.check_arguments
+        )
         endpoints = self._endpoints(select(operations, settings), shared)
         self._calls = Calls(settings, credentials, self._base_url(endpoints[0].operation), transport)
         self._entries = list(self._entries_of(endpoints, as_tool))
@@ -110,4 +116,6 @@ class RestApi(Provider):
             mimeType=endpoint.reply_type,
         )
         variable = template if template.variables else None
-        return ResourceEntry(definition=definition, run=run, template=variable, mirror=True, canonical=canonical)
+        return ResourceEntry(
+            definition=definition, run=run, template=variable, mirror=True, canonical=canonical
+        )
