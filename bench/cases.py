@@ -161,6 +161,8 @@ CASES = {
             Metric("The gateway's CPU time for a call to a stdio upstream", (), "µs", True),
             Metric("The gateway's CPU time for a call to an HTTP upstream", (), "µs", True),
             Metric("Cost of an HTTP upstream", (AtMost(2.5),), "times stdio's", True),
+            Metric("The gateway's CPU time for a call to a REST API", (), "µs", True),
+            Metric("Cost of a REST API", (AtMost(2.5),), "times stdio's", True),
         ],
         (TERCET,),
     ),

@@ -3,9 +3,13 @@
 import statistics
 import sys
 import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 
+from bench.harness.processes import free_port, listening
 from bench.harness.stdio import stdio_client, stdio_rate
 from bench.peers import FASTMCP, TERCET, python
 
@@ -35,18 +39,30 @@ def through_gateway(call, tool_count, peer, era, seconds):
 
 
 def by_upstream(call, tool_count, peer, era, seconds):
-    """The gateway's own CPU microseconds for a call to a stdio and to an HTTP upstream, and their ratio."""
+    """The gateway's CPU microseconds for a call to a stdio, an HTTP and a REST upstream; and the ratios."""
     with (
         TERCET.http(tool_count) as (_, port),
         gateway_client(peer, era, [*TERCET.command, tool_count]) as to_stdio,
         stdio_client([*GATEWAYS[peer.name], f"http://127.0.0.1:{port}/mcp"], era) as to_http,
+        _rest_gateway(peer, era) as to_rest,
     ):
         # In turns, as above. The first is the warm-up.
-        turns = [
-            [_own_cost(each, call, seconds / 2) for each in (to_stdio, to_http)] for _ in range(TURNS + 1)
-        ]
-    stdio, http = map(statistics.median, zip(*turns[1:], strict=True))
-    return [stdio, http, http / stdio]
+        clients = to_stdio, to_http, to_rest
+        turns = [[_own_cost(each, call, seconds / 2) for each in clients] for _ in range(TURNS + 1)]
+    stdio, http, rest = map(statistics.median, zip(*turns[1:], strict=True))
+    return [stdio, http, http / stdio, rest, rest / stdio]
+
+
+@contextmanager
+def _rest_gateway(peer, era):
+    port = free_port()
+    with TemporaryDirectory() as folder, listening([*python("rest"), port], port):
+        file = Path(folder, "gateway.toml")
+        file.write_text(
+            f'[servers.sums]\nopenapi = "http://127.0.0.1:{port}/openapi.json"\ntoken = "0123456789"'
+        )
+        with stdio_client([*GATEWAYS[peer.name], file], era) as client:
+            yield client
 
 
 def _own_cost(client, call, seconds):
