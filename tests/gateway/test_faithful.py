@@ -127,7 +127,7 @@ async def test_a_client_that_cannot_be_asked_gets_an_error(inner):
     ("inner", "exclusive", "answered"),
     [(STATELESS, False, True), (HANDSHAKE, False, False), (HANDSHAKE, True, True)],
 )
-async def test_a_question_reaches_only_its_own_caller(inner, exclusive, answered):
+async def test_without_auth_a_question_is_refused_while_another_client_has_a_call(inner, exclusive, answered):
     gateway = proxy(build(), version=inner, exclusive=exclusive)
     asked, is_open, release = {"ada": [], "bob": []}, asyncio.Event(), asyncio.Event()
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import Context
 from math import inf
 from time import monotonic
 from typing import Any, Literal, Self
@@ -27,6 +28,8 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 10
 
 class NotConnected(ClientError):
     """The server is down or does not respond, so the request was not sent."""
+
+    sent = False
 
 
 class ManagedConnection:
@@ -65,13 +68,19 @@ class ManagedConnection:
         self._busy_until = 0.0  # A cancelled call may keep the server busy for the rest of its time.
 
     async def __aenter__(self) -> Self:
-        self._ready, self._attempted, self._wanted = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        self._has_stale, self._timed_out, self._listing = asyncio.Event(), asyncio.Event(), asyncio.Lock()
-        self.state, self._is_closing = "connecting", False
-        self._task = asyncio.create_task(self._stay_connected())
+        self.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def start(self) -> None:
+        self._ready, self._attempted, self._wanted = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._has_stale, self._timed_out, self._listing = asyncio.Event(), asyncio.Event(), asyncio.Lock()
+        self.state, self._is_closing = "connecting", False
+        self._task = asyncio.create_task(self._stay_connected(), context=Context())
+
+    async def close(self) -> None:
         self._is_closing = True
         self._task.cancel()
         await asyncio.wait([self._task])
@@ -91,7 +100,7 @@ class ManagedConnection:
             self._ready.clear()
             await self._ready.wait()
         if not (self.client and self._is_ready()):
-            raise NotConnected(str(self.failure or "The server does not respond."))
+            raise NotConnected(str(self.failure or "The server does not respond.")) from self.failure
         return self.client
 
     async def request(self, method: str, params: Json | None = None, **options: Any) -> Json:
@@ -124,11 +133,11 @@ class ManagedConnection:
         self._has_stale.set()
 
     async def relist(self, method: str) -> None:
-        """Fetch one list now, such as "resources/list"."""
+        """Fetch one list now, such as "resources/list". `on_change` is told of no family."""
         if client := self.client:
             with suppress(ClientError):
                 await self._list(client, method)
-                self._on_change(frozenset({_family(method)}))
+                self._on_change(frozenset())
 
     def _is_ready(self) -> bool:
         return self._ready.is_set() and self.client is not None and self.client.connected

@@ -10,7 +10,7 @@ from tercet.core.bus import Bus
 from tercet.core.calls.runner import Runner
 from tercet.core.capabilities import capabilities_of
 from tercet.core.catalog.catalog import Catalog
-from tercet.core.catalog.provider import Provider
+from tercet.core.catalog.provider import Provider, within
 from tercet.core.catalog.registry import Registry
 from tercet.core.cursors import bad_cursor
 from tercet.core.entries import Entry, ResourceEntry
@@ -48,6 +48,7 @@ class Runtime:
         self._registry = registry
         self._instructions = instructions
         self._observers = observers
+        self._preparing = [each for each in within(registry) if type(each).prepare is not Provider.prepare]
         self._lists = Lists(registry.catalog)
         self.bus = Bus(state)
         self.subscriptions = Subscriptions(self.bus, limits, lambda: registry.catalog)
@@ -78,12 +79,19 @@ class Runtime:
         return self._registry.catalog
 
     def handle(self, request: Request) -> Awaitable[Json]:
+        if self._preparing and request.entry is None and request.first_time(self):
+            return self._handle_prepared(request)
         if not (self._observers or self._registry.middleware):
             return self.dispatch(request)
         middleware = self._registry.middleware
         if request.entry is None and (address := request.address) and request.catalog.find(*address, request):
             return compose(self._observers, partial(self._withhold, middleware))(request)
         return compose([*self._observers, *middleware], self.dispatch)(request)
+
+    async def _handle_prepared(self, request: Request) -> Json:
+        for each in self._preparing:
+            await each.prepare(request)
+        return await self.handle(request.within(self.catalog))
 
     def dispatch(self, request: Request) -> Awaitable[Json]:
         if (method := self._methods.get(request.method)) is not None:

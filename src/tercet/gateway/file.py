@@ -10,17 +10,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct, field
 
 from tercet import Server, SettingError
 from tercet.client import Target, TargetError, command_line, from_config, is_gateway_file, is_url, resolve
 from tercet.gateway import tables
 from tercet.gateway.forwarding import log
 from tercet.gateway.rules import Rules
-from tercet.gateway.server import WAIT_ALONE, WAIT_AMONG_OTHERS, Gateway
+from tercet.gateway.server import Gateway
+from tercet.gateway.session import SessionSettings
 from tercet.gateway.tables import key_of
 from tercet.gateway.upstream import Upstream
 from tercet.protocol import VERSIONS, Json
@@ -44,27 +45,34 @@ class File(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     servers: dict[str, dict[str, Any]] = {}
 
 
-class Address(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Address(SessionSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """How an upstream that speaks MCP is reached."""
 
     command: str | list[str] | None = None
-    args: list[str | int] = []
-    env: dict[str, str | int] = {}
+    args: tuple[str | int, ...] = ()
+    env: dict[str, str | int] = field(default_factory=dict)
     cwd: str | None = None
     url: str | None = None
-    headers: dict[str, str] = {}
+    headers: dict[str, str] = field(default_factory=dict)
     config: str | None = None
     server: str | None = None
     protocol: str | None = None
-    timeout: Annotated[float, Meta(gt=0)] | None = None
-    wait: Annotated[float, Meta(ge=0)] | None = None
-    exclusive: bool = False
+    oauth: bool = False
+    token: str | None = None
 
     def __post_init__(self) -> None:
         if self.protocol not in (None, *VERSIONS):
             raise ValueError(f"`protocol` takes one of {', '.join(VERSIONS)}")
         if self.url is not None and not is_url(self.url):
             raise ValueError("`url` must start with http:// or https://")
+        if (self.oauth or self.token is not None) and self.command is not None:
+            raise ValueError(
+                "`oauth` and `token` go with `url` or `config`. Give a command its secrets in `env`"
+            )
+        if self.oauth and self.token is not None:
+            raise ValueError("`oauth` and `token` exclude each other")
+        if self.token == "caller" and self.shared:
+            raise ValueError('with `token = "caller"`, a session cannot be `shared`')
         for key, kind in _GOES_WITH.items():
             if getattr(self, key) and getattr(self, kind) is None:
                 raise ValueError(f"`{key}` goes with `{kind}`")
@@ -114,16 +122,10 @@ def _add(gateway: Gateway, named: _Named, several: bool, ancestors: str) -> None
         rules = msgspec.structs.replace(rules, prefix=prefix_for(upstream.name))
     if isinstance(upstream, Target):
         target = replace(upstream, env={**upstream.env, _ANCESTORS: ancestors})
-        client = partial(target.client, version=address.protocol)
-        wait = (WAIT_AMONG_OTHERS if several else WAIT_ALONE) if address.wait is None else address.wait
-        server = Upstream(
-            target.name,
-            client,
-            wait=wait,
-            timeout=address.timeout,
-            exclusive=address.exclusive,
-            share=0.5 if several else 1,
-        )
+        as_caller = address.token == "caller"
+        token, oauth = None if as_caller else address.token, "saved" if address.oauth else False
+        client = partial(target.client, version=address.protocol, token=token, oauth=oauth)
+        server = Upstream(target.name, client, address, as_caller=as_caller, is_alone=not several)
         gateway.add(server, rules, where)
     else:
         gateway.add(upstream, rules, where)
@@ -186,6 +188,8 @@ def _upstreams(name: str, table: Json, folder: Path, several: bool) -> list[_Nam
     found = _targets(name, settings, folder, where)
     if len(found) > 1 and (own := [key for key in _FOR_ONE_SERVER if getattr(rules, key)]):
         raise SettingError(f"{where} stands for several servers. For `{own[0]}`, pick one with `server`.")
+    if (settings.oauth or settings.token) and not (len(found) == 1 and is_url(found[0].address)):
+        raise SettingError(f"{where}: `oauth` and `token` are for one server, which has a URL.")
     return [_Named(each, rules, settings, where) for each in found]
 
 

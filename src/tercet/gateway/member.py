@@ -37,6 +37,9 @@ class Member(Provider):
     def has_listed(self) -> bool:
         return _is_known(self._inner)
 
+    def admits(self, request: Request) -> bool:
+        return request.allows(frozenset(self.rules.scopes))
+
     def addresses(self) -> set[str]:
         """Those that another server must not have too, before any prefix."""
         entries = self._inner.entries()

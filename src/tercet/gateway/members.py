@@ -4,8 +4,9 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Set
 from contextlib import asynccontextmanager
+from typing import TypeGuard
 
-from tercet import Entry, Provider, SettingError
+from tercet import Entry, Provider, Request, SettingError
 from tercet.gateway.entries import MIRROR, scheme_of
 from tercet.gateway.forwarding import log
 from tercet.gateway.member import Member
@@ -51,6 +52,11 @@ class Members(Provider):
             yield
         finally:
             self._loop = None
+
+    async def prepare(self, request: Request) -> None:
+        servers = [each.server for each in self.all if each.admits(request)]
+        if learning := [each.learn_about(request) for each in servers if _depends_on_caller(each)]:
+            await asyncio.gather(*learning)
 
     def check(self) -> None:
         """A misspelt name could leave a tool unguarded, so rules that do not fit stop the start."""
@@ -98,6 +104,10 @@ class Members(Provider):
         for member, own in addresses.items():
             for scheme in {scheme_of(address) for address in own if counts[address] > 1}:
                 member.prefix_scheme(scheme)
+
+
+def _depends_on_caller(server: object) -> TypeGuard[Upstream]:
+    return isinstance(server, Upstream) and server.depends_on_caller
 
 
 def _may_mirror(member: Member) -> bool:

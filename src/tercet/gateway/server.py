@@ -3,17 +3,22 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any
+from inspect import isawaitable
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from tercet import Client, Middleware, Request, Server, SettingError
+from tercet.client import Question, is_url
 from tercet.gateway import tables
 from tercet.gateway.defer import DEFER_TOOLS, Defer
 from tercet.gateway.member import Member
 from tercet.gateway.members import Members
 from tercet.gateway.rules import Rules
-from tercet.gateway.upstream import Upstream
+from tercet.gateway.session import NobodyToAsk, SessionSettings
+from tercet.gateway.upstream import WAIT_AMONG_OTHERS, Upstream
 
-WAIT_ALONE, WAIT_AMONG_OTHERS = 30, 5  # Seconds for which the start waits for an upstream.
+S = TypeVar("S", bound=Struct)
 
 
 class Gateway(Server):
@@ -55,7 +60,7 @@ class Gateway(Server):
         parts = [
             f"{each.server.name}: {text}" if len(members) > 1 else text
             for each in members
-            if (text := each.server.instructions) and request.allows(frozenset(each.rules.scopes))
+            if each.admits(request) and (text := each.server.instructions_for(request))
         ]
         return self.instructions if self.instructions is not None else "\n\n".join(parts) or None
 
@@ -70,26 +75,45 @@ class Gateway(Server):
             yield edge
 
 
-def proxy(
-    target: Any,
-    *,
-    name: str = "upstream",
-    wait: float = WAIT_AMONG_OTHERS,
-    timeout: float | None = None,
-    exclusive: bool = False,
-    defer: bool = False,
-    **options: Any,
-) -> Gateway:
+def proxy(target: Any, *, name: str = "upstream", defer: bool = False, **options: Any) -> Gateway:
     """A server that offers what `target` does, to run or to mount.
 
     Args:
         target: What `Client` takes: a URL, a command, a `server.py` or a `Server`.
-        options: The reshaping keys of an upstream's table in the gateway file, and options of `Client`.
+        options: The keys of an upstream's table in the gateway file, and options of `Client`.
     """
-    table = {key: options.pop(key) for key in Rules.__struct_fields__ if key in options}
+    options.setdefault("wait", WAIT_AMONG_OTHERS)
+    rules, settings = _taken(options, Rules), _taken(options, SessionSettings)
+    if as_caller := options.get("token") == "caller":
+        del options["token"]
+        if settings.shared or not is_url(target):
+            raise SettingError('token="caller" needs a URL, and cannot be shared.')
     Client(target, **options)  # A wrong option fails here, rather than at every attempt to connect.
     gateway = Gateway(name, defer=defer)
-    client = partial(Client, target, **options)
-    upstream = Upstream(name, client, wait=wait, timeout=timeout, exclusive=exclusive)
-    gateway.add(upstream, tables.read(table, Rules, ""))
+    gateway.add(Upstream(name, partial(_client, target, options), settings, as_caller=as_caller), rules)
     return gateway
+
+
+def _taken(options: dict[str, Any], kind: type[S]) -> S:
+    return tables.read({key: options.pop(key) for key in kind.__struct_fields__ if key in options}, kind, "")
+
+
+def _client(target: Any, given: dict[str, Any], **own: Any) -> Client:
+    """The user's callbacks hear what the gateway's do, and answer the questions that no caller can."""
+
+    def notify_both(name: str, event: Any) -> Any:
+        own[name](event)
+        return given[name](event)
+
+    async def ask_either(question: Question) -> Any:
+        try:
+            return await own["on_question"](question)
+        except NobodyToAsk:
+            answer = given["on_question"](question)
+            return await answer if isawaitable(answer) else answer
+
+    both = {name for name in given.keys() & own.keys() if name.startswith("on_") and given[name]}
+    joined: dict[str, Any] = {
+        name: ask_either if name == "on_question" else partial(notify_both, name) for name in both
+    }
+    return Client(target, **given | own | joined)

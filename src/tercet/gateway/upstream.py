@@ -1,19 +1,36 @@
 """Another MCP server, as a provider of entries that forward to it."""
 
 import asyncio
-import sys
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from os import urandom
 from typing import Any
 
-from tercet import Entry, ProtocolError, Provider, Request, ResourceEntry, UnlistedEntry
-from tercet.client import LISTS, Client, ClientError, ManagedConnection, NotConnected
+from tercet import (
+    Caller,
+    Entry,
+    Handler,
+    ProtocolError,
+    Provider,
+    Request,
+    ResourceEntry,
+    ToolError,
+    UnlistedEntry,
+    provider_token,
+)
+from tercet.client import Client, ClientError, NotConnected
+from tercet.gateway.conditional import ConditionalTools
 from tercet.gateway.entries import addressed, entry_of, scheme_of
-from tercet.gateway.forwarding import QUESTIONS, RECONNECT_SECONDS, forward, log, unavailable
-from tercet.protocol import Json, TooBusy, present
+from tercet.gateway.forwarding import failure, log
+from tercet.gateway.listing import Listings
+from tercet.gateway.session import Session, SessionSettings
+from tercet.gateway.sessions import UserSessions
+from tercet.protocol import STATELESS, Json, TooBusy, present
+
+WAIT_ALONE, WAIT_AMONG_OTHERS = 30, 5  # Seconds for which the start waits for an upstream.
+RECONNECT_SECONDS = 15  # How long a call waits for an attempt to connect.
 
 _REFRESH_SECONDS = 1  # How long a listing waits for a fresh first page.
 _MOST_LINKS = 10_000
@@ -25,39 +42,42 @@ class Upstream(Provider):
     def __init__(
         self,
         name: str,
-        client: Callable[..., Client],
+        make_client: Callable[..., Client],
+        settings: SessionSettings,
         *,
-        wait: float,
-        timeout: float | None,
-        exclusive: bool,
-        share: float = 1,
+        as_caller: bool = False,
+        is_alone: bool = True,
     ) -> None:
         """
         Args:
-            client: Makes a client that is not yet connected, given further options of `Client`.
-            wait: Seconds for which the start of serving waits for the upstream.
-            timeout: Seconds for which a call waits for its result.
-            exclusive: Send a handshake server on stdio one call at a time.
-            share: The part of the limit on calls that it may fill, so that a slow one leaves room for others.
+            make_client: Makes a client that is not yet connected, given further options of `Client`.
+            as_caller: Send each user's own token. The gateway then has no session of its own.
+            is_alone: Otherwise it may fill only half of the limit on calls, to leave room for the others.
         """
         self.name, self.known = name, False
-        self.instructions: str | None = None
-        options = {"capabilities": QUESTIONS, "log_level": "debug", "on_stderr": _show_stderr}
-        self._connection = ManagedConnection(partial(client, **options), on_change=self._on_change)
-        self._wait, self._timeout, self._exclusive = wait, timeout, exclusive
-        self._share, self._in_flight = share, 0
-        self._listed: dict[str, tuple[Any, list[Entry]]] = {}  # By method.
+        self.make_client = make_client
+        self._settings, self._as_caller, self._share = settings, as_caller, 1 if is_alone else 0.5
+        self._wait = (
+            (WAIT_ALONE if is_alone else WAIT_AMONG_OTHERS) if settings.wait is None else settings.wait
+        )
+        self._seconds = max(RECONNECT_SECONDS, self._wait)
+        new_session = partial(Session, self._client, settings, self._on_change)
+        self._own = new_session()
+        self._users = UserSessions(name, settings, new_session)
+        self._listings = Listings(self._users, self._entry_of)
+        self._conditional = ConditionalTools(lambda **options: make_client(version=self._version, **options))
+        self._version: str | None = None
+        self._completes, self._has_resources, self._refreshing = False, True, False
+        self._in_flight = 0
         self._links: dict[str, None] = {}
         self._schemes: set[str] = set()
         self._loose: tuple[str, ...] = ()  # The fixed starts of templates that cannot be matched here.
         self._reported: set[str] = set()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._refreshing = False
-        self._has_resources = True
         self._rest = UnlistedEntry(
             definition={"name": name, "uriTemplate": f"unlisted:{urandom(8).hex()}"},
             run=self._read_unlisted,
-            lister=self._later_pages,
+            lister=self._further_resources,
+            middleware=self._subscribe_user,
             interactive=True,
             source=self,
         )
@@ -65,21 +85,43 @@ class Upstream(Provider):
     def entries(self) -> Iterator[Entry]:
         if self._has_resources:
             yield self._rest
-        for _, entries in self._listed.values():
-            yield from entries
+        yield from self._listings
 
-    def running(self) -> AbstractAsyncContextManager[object]:
-        return self._connection
+    def instructions_for(self, request: Request) -> str | None:
+        session = self._users.get(request.caller) if self._as_caller else self._own
+        return session.connection.catalog.get("instructions") if session else None
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with nullcontext() if self._as_caller else self._own.connection:
+            try:
+                yield
+            finally:
+                await asyncio.gather(self._users.close(), self._conditional.close())
 
     async def started(self) -> None:
-        if not await self._connection.attempted(self._wait):
+        if not (self._as_caller or await self._own.connection.attempted(self._wait)):
             log.warning("The server %s has not answered yet. Its entries appear when it does.", self.name)
+
+    @property
+    def depends_on_caller(self) -> bool:
+        return self._as_caller or bool(self._conditional.all)
+
+    async def learn_about(self, request: Request) -> None:
+        """Find out what it offers this caller, where that is not what it offers the gateway."""
+        if request.method == "tools/list":
+            await self._conditional.probe(request)
+        if self._as_caller and request.caller and request.method != "ping":
+            with suppress(TooBusy):
+                await self._users.open(request.caller).connection.attempted(self._wait)
 
     async def refresh(self) -> None:
         """Whoever finds an earlier refresh still running does not wait for it again."""
-        if not self._refreshing:
+        if not (self._refreshing or self._as_caller):
             self._refreshing = True
-            await asyncio.wait([self._spawn(self._relist())], timeout=_REFRESH_SECONDS)
+            relisting = self._users.spawn(self._own.connection.relist("resources/list"))
+            relisting.add_done_callback(lambda _: setattr(self, "_refreshing", False))
+            await asyncio.wait([relisting], timeout=_REFRESH_SECONDS)
 
     def claim(self, uri: str) -> int:
         if uri in self._links:
@@ -87,112 +129,144 @@ class Upstream(Provider):
         return 2 if uri.startswith(self._loose) else int(scheme_of(uri) in self._schemes)
 
     async def follow(self, uri: str, ready: Callable[[], None], changed: Callable[[], None]) -> None:
-        missed = self._connection.client is None
-        if missed:
-            ready()
-        while True:
-            client = await self._connection.ready()
-            try:
-                async with client.listen(uri) as listener:
-                    ready()
-                    if missed:
-                        changed()
-                    async for _ in listener:
-                        changed()
-            except ProtocolError:  # A refusal stands for as long as the connection does.
+        try:
+            if self._as_caller:
                 ready()
-                await client.wait_closed()
-            except ClientError:
-                ready()
-            missed = True
-            await asyncio.sleep(_REFRESH_SECONDS)
+                await asyncio.Event().wait()
+            await self._own.follow(uri, ready, changed)
+        finally:
+            self._users.unfollow(uri)
 
-    async def _forward(self, request: Request) -> Json:
+    def _client(self, session: Session, **options: Any) -> Client:
+        if session.caller is None:
+            return self.make_client(**options, on_notification=self._conditional.on_notification)
+        if self._as_caller:
+            return self.make_client(**options, token=partial(_token_of, session))
+        return self.make_client(**options, version=self._version)
+
+    async def _session_for(self, caller: Caller | None, seconds: float) -> Session:
+        """A 2026-07-28 server keeps nothing for a session, so one connection can serve all users."""
+        if self._as_caller:
+            await provider_token(caller)  # Says why, if there is none.
+        elif caller is None or self._settings.shared:
+            return self._own
+        elif self._version in (None, STATELESS):
+            client = await self._own.connection.ready(seconds)
+            if client.version == STATELESS:
+                return self._own
+        assert caller is not None
+        return self._users.open(caller)
+
+    async def _forward(
+        self, request: Request, seconds: float | None = None, session: Session | None = None
+    ) -> Json:
         if self._in_flight >= self._share * request.server.limits.calls:
             raise TooBusy(
                 f"The server {self.name} has {self._in_flight} calls in flight, which is its limit."
             )
         self._in_flight += 1
         try:
-            result = await forward(self.name, self._connection, request, self._timeout, self._exclusive)
+            session = session or await self._session_for(request.caller, seconds or self._seconds)
+            result = await session.forward(
+                request, self._seconds if session.caller else seconds or self._seconds
+            )
+        except ClientError as error:
+            if not isinstance(error, NotConnected):
+                log.warning("%s failed at the server %s: %r", request.method, self.name, str(error))
+            raise failure(self.name, error) from None
         finally:
             self._in_flight -= 1
+        self._remember_links(result)
+        if request.method == "resources/read":
+            private = {"cacheScope": "private"}
+            return {"ttlMs": 0, **private, **result, **(private if session.caller else {})}
+        return result
+
+    def _remember_links(self, result: Json) -> None:
         for part in addressed(result):
             self._links[part["uri"]] = None
             if len(self._links) > _MOST_LINKS:
                 del self._links[next(iter(self._links))]
-        if request.method == "resources/read":
-            return {"ttlMs": 0, "cacheScope": "private", **result}
-        return result
 
     async def _read_unlisted(self, request: Request) -> Json:
         """Where it is asked only in case, a server that is down must not hold up the next in turn."""
-        if not self.claim(request.params["uri"]):
-            try:
-                await self._connection.ready(_REFRESH_SECONDS)
-            except NotConnected:
-                raise unavailable(self.name) from None
-        return await self._forward(request)
+        return await self._forward(request, None if self.claim(request.params["uri"]) else _REFRESH_SECONDS)
 
-    async def _later_pages(self, request: Request) -> Json:
+    async def _further_resources(self, request: Request) -> Json:
         """The first page is among the entries, so that no upstream holds up another's first page."""
-        if request.params.get("cursor") is None:
-            return present(resources=[], nextCursor=self._connection.client and self._connection.next_cursor)
-        return await self._forward(request)
+        session = self._users.get(request.caller) or self._own
+        if request.params.get("cursor") is not None:
+            return await self._forward(request, session=None if self._as_caller else session)
+        connection, further = session.connection, []
+        if session.caller:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(connection.relist("resources/list"), _REFRESH_SECONDS)
+            listed = {each["uri"] for each in self._own.connection.catalog["resources"]}
+            further = [dict(each) for each in connection.catalog["resources"] if each["uri"] not in listed]
+        self._remember_links(page := present(resources=further))
+        return page | present(nextCursor=connection.client and connection.next_cursor)
 
-    async def _relist(self) -> None:
-        try:
-            await self._connection.relist("resources/list")
-        finally:
-            self._refreshing = False
+    async def _subscribe_user(self, request: Request, call_next: Handler) -> Json:
+        """The gateway's own session would not hear of a change that happens in a user's."""
+        if request.method == "resources/subscribe" and request.caller:
+            uri = request.params["uri"]
+            with suppress(ClientError):
+                session = await self._session_for(request.caller, _REFRESH_SECONDS)
+                if session.caller:
+                    await session.connection.attempted(self._wait)
+                    notify = partial(self.notify_resource_updated, uri, local=True)
+                    await self._users.follow(session, uri, lambda: self._users.spawn(notify()))
+        return await call_next(request)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
-        return task
-
-    def _on_change(self, families: frozenset[str]) -> None:
-        connection = self._connection
+    def _on_change(self, session: Session, families: frozenset[str]) -> None:
+        connection = session.connection
         problems = {f"failed to answer {each}: {str(error)!r}" for each, error in connection.refusals.items()}
         if connection.client is None:
             problems = {f"is down, and will be tried again: {str(connection.failure)!r}"}
         else:
-            self._adopt(connection.client)
-            if families == {"resources"} and connection.next_cursor and not self._refreshing:
-                self._spawn(self.notify_resource_list_changed(local=True))  # A later page may have changed.
+            self._adopt(session, connection.client)
         for problem in problems - self._reported:
             log.warning("The server %s %s", self.name, problem)
-        self._reported = problems
+        if problems or session is self._own:
+            self._reported = problems
+        has_more = connection.next_cursor or session.caller
+        if families == {"resources"} and has_more:  # What it lists beyond the entries may have changed.
+            self._users.spawn(self.notify_resource_list_changed(local=True))
 
-    def _adopt(self, client: Client) -> None:
-        completes = "completions" in client.server_capabilities or client.version == "2024-11-05"
-        before = self.known, self._has_resources, dict(self._listed)
-        for method, (field, _) in LISTS.items():
-            items = self._connection.catalog[field]
-            if self._listed.get(method, (None,))[0] != (items, completes):
-                self._listed[method] = (items, completes), self._entries_of(method, items, completes)
-        resources = [each for each in self.entries() if type(each) is ResourceEntry]
-        self.instructions, self.known = client.instructions, True
-        self._has_resources = bool(resources) or "resources" in client.server_capabilities
-        if before != (self.known, self._has_resources, self._listed):
+    def _adopt(self, session: Session, client: Client) -> None:
+        before = self.known, self._has_resources
+        if session is self._own:
+            self._conditional.on_listed(client, session.connection.catalog["tools"])
+            self._has_resources = "resources" in client.server_capabilities or any(
+                session.connection.catalog[field] for field in ("resources", "resourceTemplates")
+            )
+        if session is self._own or self._as_caller:
+            self._version, self.known = client.version, True
+            self._completes = "completions" in client.server_capabilities or client.version == "2024-11-05"
+        is_new = self._listings.update(None if self._as_caller else self._own, self._completes)
+        if is_new or before != (self.known, self._has_resources):
+            resources = [each for each in self._listings if isinstance(each, ResourceEntry)]
             self._schemes = {scheme_of(each.address) for each in resources}
             loose = [each for each in resources if not each.template and "uri" not in each.definition]
             self._loose = tuple(each.address.partition("{")[0] for each in loose)
             self.changed()
 
-    def _entries_of(self, method: str, items: list[Json], completes: bool) -> list[Entry]:
-        entries: dict[str, Entry] = {}
-        for item in items:
-            try:
-                entry = entry_of(method, dict(item), self._forward, completes, self)
-            except ValueError as error:
-                log.warning("%r of the server %s is left out: %s", item.get("name"), self.name, error)
-                continue
-            timeout = self._timeout and self._timeout + RECONNECT_SECONDS
-            entries.setdefault(entry.key, replace(entry, timeout=timeout) if timeout else entry)
-        return list(entries.values())
+    def _entry_of(self, method: str, item: Json) -> Entry | None:
+        try:
+            entry = entry_of(method, dict(item), self._forward, self._completes, self)
+        except ValueError as error:
+            log.warning("%r of the server %s is left out: %s", item.get("name"), self.name, error)
+            return None
+        changes: Json = {"timeout": self._settings.timeout and self._settings.timeout + self._seconds}
+        if entry.kind == "resource":
+            changes["middleware"] = self._subscribe_user
+        elif entry.kind == "tool" and entry.name in self._conditional.all:
+            changes["visible"] = partial(self._conditional.is_offered, entry.name)
+        return replace(entry, **changes)
 
 
-def _show_stderr(text: str) -> None:
-    """Hosts keep a server's stderr as its log. Control characters are dropped, for a terminal's sake."""
-    sys.stderr.write("".join(each for each in text if each.isprintable() or each in "\n\t"))
+async def _token_of(session: Session) -> str:
+    try:
+        return await provider_token(session.caller)
+    except (ToolError, ProtocolError) as error:
+        raise NotConnected(str(error)) from None

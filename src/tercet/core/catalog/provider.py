@@ -6,6 +6,7 @@ from functools import cached_property
 from types import MappingProxyType
 
 from tercet.core.entries import Entry
+from tercet.core.request import Request
 from tercet.core.shared import Shared
 from tercet.protocol.wire import Json
 
@@ -27,6 +28,9 @@ class Provider:
 
     async def started(self) -> None:
         """Serving waits for this, once all providers are running. They all wait at the same time."""
+
+    async def prepare(self, request: Request) -> None:
+        """Awaited before a request that has no entry, such as a list, to fetch what its caller is offered."""
 
     def changed(self) -> None:
         """Have `entries` called again, and clients told of any difference. Any thread may call it."""

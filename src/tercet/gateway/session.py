@@ -1,0 +1,155 @@
+"""One connection to an upstream, and where its questions and log entries go."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from time import monotonic
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from tercet import Caller, ProtocolError, Request, ToolError
+from tercet.client import Client, ClientError, ManagedConnection, Question, View
+from tercet.gateway.forwarding import ForwardedCall
+from tercet.protocol import METHOD_NOT_FOUND, STATELESS, Json
+
+# A handshake server is told once what it may ask. Each question still needs a caller who can answer it.
+QUESTIONS: Json = {
+    "elicitation": {"form": {}, "url": {}},
+    "sampling": {"tools": {}},
+    "roots": {"listChanged": True},
+}
+
+_ROOTS_SECONDS = 2  # How long a call waits for the upstream to fetch new roots.
+_ROOTS_SETTLE_SECONDS = 0.2  # Nothing says when it has applied them.
+_RESUBSCRIBE_SECONDS = 1
+
+
+class NobodyToAsk(ProtocolError):
+    def __init__(self) -> None:
+        super().__init__(METHOD_NOT_FOUND, "The gateway cannot tell which call this question belongs to.")
+
+
+class SessionSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The keys of an upstream's table that say how it is called."""
+
+    timeout: Annotated[float, Meta(gt=0)] | None = None
+    wait: Annotated[float, Meta(ge=0)] | None = None
+    exclusive: bool = False
+    shared: bool = False
+    max_sessions: Annotated[int, Meta(gt=0)] = 50
+    idle: Annotated[float, Meta(gt=0)] = 900
+
+
+class Session:
+    """The gateway's own, or else one user's."""
+
+    def __init__(
+        self,
+        make_client: Callable[..., Client],
+        settings: SessionSettings,
+        on_change: Callable[["Session", frozenset[str]], object],
+        caller: Caller | None = None,
+    ) -> None:
+        self.caller = caller  # With the user's latest token.
+        self.users = 0  # Requests that are using it, or waiting to.
+        self.last_used = monotonic()
+        self.connection = ManagedConnection(self._client, on_change=lambda listed: on_change(self, listed))
+        self._make_client, self._settings = make_client, settings
+        self._calls: dict[ForwardedCall, None] = {}
+        self._turn = asyncio.Lock() if settings.exclusive else None
+        self._wants_roots = False
+        self._roots: Json | None = None
+        self._roots_fetched = asyncio.Event()
+
+    async def forward(self, request: Request, seconds: float) -> Json:
+        """Raises `ClientError`. `seconds` is how long it waits for the connection."""
+        self.users += 1
+        try:
+            client = await self.connection.ready(seconds)
+            call = ForwardedCall(request)
+            async with self._turn if self._turn and client.version != STATELESS else nullcontext():
+                if self._wants_roots:
+                    await self._share_roots(call, client)
+                self._calls[call] = None
+                try:
+                    return await call.send(self.connection, self._settings.timeout)
+                finally:
+                    del self._calls[call]
+        finally:
+            self.users -= 1
+            self.last_used = monotonic()
+
+    async def follow(self, uri: str, ready: Callable[[], None], changed: Callable[[], object]) -> None:
+        """As `Source.follow`."""
+        missed = self.connection.client is None
+        if missed:
+            ready()
+        while True:
+            client = await self.connection.ready()
+            try:
+                async with client.listen(uri) as listener:
+                    ready()
+                    if missed:
+                        changed()
+                    async for _ in listener:
+                        changed()
+            except ProtocolError:  # A refusal stands for as long as the connection does.
+                ready()
+                await client.wait_closed()
+            except ClientError:
+                ready()
+            missed = True
+            await asyncio.sleep(_RESUBSCRIBE_SECONDS)
+
+    def _client(self) -> Client:
+        """With `shared`, a call's own callbacks get only what came on that call's own stream."""
+        callbacks: Any = {"on_question": self._on_question, "on_log": self._on_log, "on_stderr": _show_stderr}
+        return self._make_client(self, capabilities=QUESTIONS, log_level="debug", shared=True, **callbacks)
+
+    def _recipient(self) -> ForwardedCall | None:
+        """For a message that names no call. Where users share the session, it might be any of theirs."""
+        calls = list(self._calls)
+        if self._settings.shared or len({each.client for each in calls}) != 1:
+            return None
+        if self.caller is None and calls[0].request.caller is not None:
+            return None
+        return min(reversed(calls), key=lambda each: each.questions)
+
+    async def _on_question(self, question: Question) -> Json:
+        if question.kind == "roots" and self._roots is not None:
+            self._roots_fetched.set()
+            return self._roots
+        if call := self._recipient():
+            return await call.ask(question)
+        if question.kind == "roots":
+            self._wants_roots = not self._settings.shared
+        raise NobodyToAsk
+
+    def _on_log(self, entry: View) -> None:
+        if call := self._recipient():
+            call.log(entry)
+
+    async def _share_roots(self, call: ForwardedCall, client: Client) -> None:
+        """Roots can widen what a server touches on this machine, so only whoever started it may set them."""
+        request = call.request
+        can_ask = request.origin.method in ("tools/call", "resources/read", "prompts/get")
+        if not (request.peer.trusted and can_ask and "roots" in request.capabilities):
+            return
+        with suppress(ToolError, ProtocolError):
+            if (roots := await call.context.ask("roots/list", {})) != self._roots:
+                self._roots, self._roots_fetched = roots, asyncio.Event()
+                self._roots_applied = asyncio.create_task(self._announce_roots(client))
+            await asyncio.shield(self._roots_applied)
+
+    async def _announce_roots(self, client: Client) -> None:
+        with suppress(TimeoutError, ClientError):
+            await client.notify("notifications/roots/list_changed", {})
+            await asyncio.wait_for(self._roots_fetched.wait(), _ROOTS_SECONDS)
+            await asyncio.sleep(_ROOTS_SETTLE_SECONDS)
+
+
+def _show_stderr(text: str) -> None:
+    """Hosts keep a server's stderr as its log. Control characters are dropped, for a terminal's sake."""
+    sys.stderr.write("".join(each for each in text if each.isprintable() or each in "\n\t"))
