@@ -166,6 +166,19 @@ async def test_cancelling_stops_the_query_in_the_server(postgres):
         await until(lambda: not postgres.value(sleeping))
 
 
+async def test_a_slow_query_gives_way_to_a_migration_and_only_to_that(postgres):
+    sleeping = (
+        f"SELECT count(*) FROM pg_stat_activity WHERE usename = '{postgres.role}' AND wait_event = 'PgSleep'"
+    )
+    async with connect(postgres.url, timeout=600) as client:
+        slow = asyncio.create_task(failure(client, "SELECT pg_sleep(600) FROM customers"))
+        other = asyncio.create_task(rows(client, "SELECT id FROM pg_sleep(2), (SELECT 7 AS id) AS one"))
+        await until(lambda: postgres.value(sleeping) == 2 or other.done())
+        await asyncio.to_thread(postgres.admin.execute, "ALTER TABLE customers ADD COLUMN city text")
+        assert "give way" in await slow
+        assert await other == [[7]]
+
+
 async def test_a_lost_connection_is_replaced_and_checked_again(postgres):
     async def drop(client):
         [[pid]] = await rows(client, "SELECT pg_backend_pid()")

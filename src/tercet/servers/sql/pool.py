@@ -1,4 +1,4 @@
-"""Running work on a few connections, in threads, and stopping it on time."""
+"""Running work on a few connections, in threads, and stopping it on time or when it is in a writer's way."""
 
 import asyncio
 import threading
@@ -14,6 +14,11 @@ from tercet.servers.sql.schema import Table
 
 T = TypeVar("T")
 
+GRACE_SECONDS = 0.25  # A query may keep a writer waiting for this long, so that short ones always finish.
+_GAVE_WAY = (
+    "The query was stopped to give way to a program that is waiting to write to the database. "
+    "Narrow it, or try again."
+)
 _ERROR_BYTES = 1000  # A database's message may quote a whole value.
 
 
@@ -33,6 +38,9 @@ class Reader(Protocol):
 
     def tables(self, name: str | None = None) -> list[Table]:
         """All of them, or the one that has this name, in more detail."""
+
+    def wait_for_writer(self, ended: threading.Event) -> bool:
+        """From another thread: True once the work keeps a writer waiting, or False once it has ended."""
 
     def interrupt(self) -> None:
         """Stop the running statement, from another thread."""
@@ -68,11 +76,21 @@ class Pool:
 
     async def _run(self, job: "_Job[T]") -> T:
         future = self._threads.submit(self._perform, job)
+        result = asyncio.wrap_future(future)
         try:
-            return await asyncio.wrap_future(future)
+            while not (await asyncio.wait([result], timeout=GRACE_SECONDS))[0]:
+                if job.is_running:
+                    _in_thread(job.give_way)
+                    break
+            return await result
+        except ToolError:
+            if job.gave_way:
+                raise ToolError(_GAVE_WAY) from None
+            raise
         finally:
+            result.cancel()
             if not future.done() and not future.cancel():
-                threading.Thread(target=job.stop, daemon=True).start()
+                _in_thread(job.stop)
 
     def _perform(self, job: "_Job[T]") -> T:
         reader = self._take()
@@ -100,27 +118,45 @@ class Pool:
 
 class _Job(Generic[T]):
     def __init__(self, work: Callable[[Reader], T]) -> None:
-        self.stopped = False
+        self.stopped = self.gave_way = False
         self._work = work
         self._reader: Reader | None = None
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
+        self._ended = threading.Event()
+
+    @property
+    def is_running(self) -> bool:
+        return self._reader is not None
 
     def run(self, reader: Reader) -> T:
-        with self._changed:
+        with self._lock:
             if self.stopped:
                 raise ToolError("The query was stopped.")
             self._reader = reader
         try:
             return self._work(reader)
         finally:
-            with self._changed:
+            with self._lock:
                 self._reader = None
-                self._changed.notify()
+                self._ended.set()
+
+    def give_way(self) -> None:
+        if (reader := self._reader) and reader.wait_for_writer(self._ended):
+            self.gave_way = True
+            self.stop()
 
     def stop(self) -> None:
-        with self._changed:
-            self.stopped = True
-            # An interrupt that falls between two statements is lost, so it is repeated.
-            while self._reader:
+        # An interrupt that falls between two statements is lost, so it is repeated.
+        while True:
+            with self._lock:
+                if self._ended.is_set():
+                    return
+                self.stopped = True
+                if self._reader is None:
+                    return
                 self._reader.interrupt()
-                self._changed.wait(0.1)
+            self._ended.wait(0.1)
+
+
+def _in_thread(action: Callable[[], None]) -> None:
+    threading.Thread(target=action, daemon=True).start()

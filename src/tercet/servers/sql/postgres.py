@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from threading import Event
 from typing import Any
 
 import psycopg
@@ -14,6 +15,7 @@ from sqlalchemy import URL
 from tercet import ToolError
 from tercet.servers.databases import cannot_open
 from tercet.servers.sql import postgres_catalog
+from tercet.servers.sql.pool import GRACE_SECONDS
 from tercet.servers.sql.postgres_functions import refuse_effects
 from tercet.servers.sql.postgres_role import refuse_unsafe_role
 from tercet.servers.sql.results import READ_ONLY, Bounds, Rows, Value, collect
@@ -22,8 +24,10 @@ from tercet.servers.sql.schema import Table
 # The server's own timeout ends a query that outlives this process.
 _BEGIN = """
     BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}; SET LOCAL extra_float_digits = 3;
-    SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; SET LOCAL bytea_output = hex
+    SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; SET LOCAL bytea_output = hex;
+    SELECT pg_catalog.pg_backend_pid()
 """
+_BLOCKS = "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND %s = ANY(pg_blocking_pids(pid)))"
 # The database's own functions may take advisory locks or prepare statements, which outlast a rollback.
 _END = b"ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all(); DEALLOCATE ALL"
 # Any other type keeps PostgreSQL's own text, which loses no digit and invents no time zone.
@@ -38,14 +42,17 @@ class PostgresReader:
     def __init__(self, url: URL, bounds: Bounds) -> None:
         self._bounds = bounds
         self._begin = _BEGIN.format(milliseconds=round(bounds.seconds * 1000) + 1000).encode()
+        self._backend = 0
         try:
-            self._connection = _connect(url)
+            self._address = _address(url)
+            self._connection = _connect(self._address)
         except psycopg.Error as error:
             raise cannot_open(url, error) from None
 
     def ready(self) -> bool:
         with suppress(psycopg.Error):
-            _checked(self._connection.pgconn.exec_(self._begin))
+            # Behind a pooler, each transaction may have another backend.
+            self._backend = int(_checked(self._connection.pgconn.exec_(self._begin)).get_value(0, 0) or 0)
             return True
         return False
 
@@ -94,6 +101,18 @@ class PostgresReader:
     def tables(self, name: str | None = None) -> list[Table]:
         return postgres_catalog.tables(self._connection, name)
 
+    def wait_for_writer(self, ended: Event) -> bool:
+        """A query holds up a change to a table's definition, and then all that follow it queue up too."""
+        with (
+            suppress(psycopg.Error),
+            psycopg.connect(self._address, autocommit=True, prepare_threshold=None) as other,
+        ):
+            while not next(other.execute(_BLOCKS, [self._backend]))[0]:
+                if ended.wait(GRACE_SECONDS):
+                    return False
+            return True
+        return False
+
     def interrupt(self) -> None:
         with suppress(psycopg.Error):
             self._connection.cancel_safe(timeout=5)
@@ -124,11 +143,14 @@ class PostgresReader:
         return sql
 
 
-def _connect(url: URL) -> psycopg.Connection[Any]:
+def _address(url: URL) -> str:
     options: dict[str, Any] = {"application_name": "tercet", "connect_timeout": 10}
     options |= url.translate_connect_args(username="user", database="dbname")
     options |= {key: ",".join(values) for key, values in url.normalized_query.items()}
-    address = psycopg.conninfo.make_conninfo(**options | {"client_encoding": "UTF8"})
+    return psycopg.conninfo.make_conninfo(**options | {"client_encoding": "UTF8"})
+
+
+def _connect(address: str) -> psycopg.Connection[Any]:
     connection = psycopg.connect(address, autocommit=True, prepare_threshold=None)
     try:
         refuse_unsafe_role(connection)
@@ -139,7 +161,7 @@ def _connect(url: URL) -> psycopg.Connection[Any]:
 
 
 def _checked(result: PGresult) -> PGresult:
-    if result.status != ExecStatus.COMMAND_OK:
+    if result.status not in (ExecStatus.COMMAND_OK, ExecStatus.TUPLES_OK):
         raise error_from_result(result)
     return result
 

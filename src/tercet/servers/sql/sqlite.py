@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from sqlalchemy import URL
@@ -15,6 +16,7 @@ from sqlalchemy.dialects.sqlite.base import SQLiteIdentifierPreparer
 
 from tercet import ToolError
 from tercet.servers.databases import cannot_open
+from tercet.servers.sql.pool import GRACE_SECONDS
 from tercet.servers.sql.results import READ_ONLY, Bounds, Rows, Value, collect
 from tercet.servers.sql.schema import Column, Reference, Table
 from tercet.servers.sql.sqlite_child import HEAP_BYTES, VALUE_BYTES
@@ -109,6 +111,12 @@ class SqliteReader:
             if name:
                 table.definitions = [text for (text,) in self._read(_DEFINITIONS, stored_name)]
         return tables
+
+    def wait_for_writer(self, ended: Event) -> bool:
+        while not self._process.keeps_a_writer_waiting(GRACE_SECONDS):
+            if ended.wait(0.05):
+                return False
+        return True
 
     def interrupt(self) -> None:
         self._process.kill()

@@ -1,7 +1,7 @@
 """The program that runs SQLite's queries, so that one can be ended even inside a function call.
 
 It imports nothing of Tercet, to start quickly. Each request on stdin is `(sql, parameters, rows, bytes)`.
-The reply on stdout is `(columns, rows)` or an exception, after a None for each `PULSE_SECONDS` of work.
+The reply on stdout is `(columns, rows)` or an exception. Both are pickled.
 """
 
 import os
@@ -16,7 +16,6 @@ from operator import length_hint
 from queue import Empty, SimpleQueue
 from threading import Thread
 
-PULSE_SECONDS = 0.05
 VALUE_BYTES = 100_000_000
 HEAP_BYTES = 256_000_000
 # In WAL mode even an idle connection holds a lock, which keeps the application from tidying up as it closes.
@@ -37,31 +36,29 @@ Request = tuple[str, Sequence[object], int, int]
 def main(uri: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this.
     requests: SimpleQueue[Request] = SimpleQueue()
-    replies: SimpleQueue[object] = SimpleQueue()
-    Thread(target=_answer, args=(uri, requests, replies)).start()
+    Thread(target=_answer, args=(uri, requests)).start()
     try:
         while True:
             requests.put(pickle.load(sys.stdin.buffer))
-            reply = None
-            while reply is None:
-                with suppress(Empty):
-                    reply = replies.get(timeout=PULSE_SECONDS)
-                pickle.dump(reply, sys.stdout.buffer)
-                sys.stdout.buffer.flush()
     finally:
-        os._exit(0)  # A pipe has closed, so the server is gone, and its query must not run on.
+        os._exit(0)  # The pipe has closed, so the server is gone, and its query must not run on.
 
 
-def _answer(uri: str, requests: SimpleQueue[Request], replies: SimpleQueue[object]) -> None:
+def _answer(uri: str, requests: SimpleQueue[Request]) -> None:
     while True:
         request = requests.get()
         try:
             with closing(_connect(uri)) as connection, suppress(Empty):
                 while True:
-                    replies.put(_run(connection, *request))
+                    _reply(_run(connection, *request))
                     request = requests.get(timeout=_IDLE_SECONDS)
         except Exception as error:
-            replies.put(error)
+            _reply(error)
+
+
+def _reply(value: object) -> None:
+    sys.stdout.buffer.write(pickle.dumps(value))
+    sys.stdout.buffer.flush()
 
 
 def _run(

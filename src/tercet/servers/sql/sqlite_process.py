@@ -1,5 +1,6 @@
-"""A SQLite connection in a process of its own, which gives way to the application that writes the file."""
+"""A SQLite connection in a process of its own."""
 
+import math
 import os
 import pickle
 import sqlite3
@@ -17,17 +18,13 @@ from tercet.servers.sql import sqlite_child
 
 _Found = tuple[list[str], list[Sequence[Any]]]
 _LOCK_SECONDS = 5
-_WRITER_PULSES = 5  # A writer waits this long, so that a short query on a busy file can still finish.
-_GAVE_WAY = (
-    "The query was stopped to give way to a program that is waiting to write to the database. "
-    "Narrow it, or try again. In WAL mode, a database can be read and written at once."
-)
 
 
 class SqliteProcess:
     def __init__(self, path: PurePath) -> None:
         self._uri = read_only_uri(path)
         command = [sys.executable, "-I", "-S", sqlite_child.__file__, self._uri]
+        self._busy_since = math.inf
         no_window = getattr(subprocess, "CREATE_NO_WINDOW", 0)
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=no_window
@@ -61,31 +58,31 @@ class SqliteProcess:
         with suppress(OSError):
             self._requests.close()
 
+    def keeps_a_writer_waiting(self, seconds: float) -> bool:
+        """Whether a statement has run for that long, and a writer is waiting for it to end.
+
+        Such a writer keeps new readers out, unless their process is reading already.
+        """
+        if time.monotonic() - self._busy_since > seconds:
+            try:
+                with closing(sqlite3.connect(self._uri, uri=True, timeout=0)) as connection:
+                    connection.execute("PRAGMA schema_version").fetchall()
+            except sqlite3.Error as error:
+                return error_name(error) == "SQLITE_BUSY"
+        return False
+
     def _exchange(self, request: sqlite_child.Request) -> _Found | Exception:
+        self._busy_since = time.monotonic()
         try:
             pickle.dump(request, self._requests)
             self._requests.flush()
-            waited = 0
-            while True:
-                reply: _Found | Exception | None = pickle.load(self._replies)
-                if reply is not None:
-                    return reply
-                waited = waited + 1 if self._writer_is_waiting() else 0
-                if waited == _WRITER_PULSES:
-                    self.close()
-                    raise ToolError(_GAVE_WAY)
+            reply: _Found | Exception = pickle.load(self._replies)
+            return reply
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
             raise ToolError("The process that ran the query has ended. Narrow it, or try again.") from None
-
-    def _writer_is_waiting(self) -> bool:
-        """A writer that waits for readers keeps new ones out, but only those of other processes see that."""
-        try:
-            with closing(sqlite3.connect(self._uri, uri=True, timeout=0)) as connection:
-                connection.execute("PRAGMA schema_version").fetchall()
-        except sqlite3.Error as error:
-            return error_name(error) == "SQLITE_BUSY"
-        return False
+        finally:
+            self._busy_since = math.inf
 
 
 def read_only_uri(path: PurePath) -> str:
