@@ -12,28 +12,30 @@ app = App(name="serve", help="Serve a folder of docs, a help desk or a SQL datab
 
 
 @app.command
-def docs(folder: Path, /, *, serving: Serving = STDIO) -> None:
+def docs(folder: Path, /, *, name: str = "docs", serving: Serving = STDIO) -> None:
     """Serve a folder of documents, with full-text search.
 
     Args:
         folder: Where the documents are.
+        name: The server's name, as clients see it.
     """
     from tercet.servers.docs import docs_server
 
-    serving.serve(partial(docs_server, folder))
+    serving.serve(partial(docs_server, folder, name=name))
 
 
 @app.command
-def tickets(database: str | None = None, /, *, serving: Serving = STDIO) -> None:
+def tickets(database: str | None = None, /, *, name: str = "tickets", serving: Serving = STDIO) -> None:
     """Serve a help desk.
 
     Args:
         database: A SQLite file or a PostgreSQL URL. By default, a file in your data folder.
+        name: The server's name, as clients see it.
     """
     load_driver(database)
     from tercet.servers.tickets import tickets_server
 
-    serving.serve(partial(tickets_server, database))
+    serving.serve(partial(tickets_server, database, name=name))
 
 
 @app.command
@@ -44,6 +46,7 @@ def sql(
     max_rows: int = 1000,
     timeout: float = 30,
     max_bytes: int = 50_000,
+    name: str = "sql",
     serving: Serving = STDIO,
 ) -> None:
     """Serve a database, read-only.
@@ -53,8 +56,11 @@ def sql(
         max_rows: The most rows in one result.
         timeout: The seconds after which a query is stopped.
         max_bytes: The most text in one result.
+        name: The server's name, as clients see it.
     """
     load_driver(database)
     from tercet.servers.sql import sql_server
 
-    serving.serve(partial(sql_server, database, max_rows=max_rows, timeout=timeout, max_bytes=max_bytes))
+    serving.serve(
+        partial(sql_server, database, max_rows=max_rows, timeout=timeout, max_bytes=max_bytes, name=name)
+    )

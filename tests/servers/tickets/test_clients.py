@@ -141,7 +141,7 @@ async def test_workers_neither_lose_nor_echo_notices(database, redis_url):
                 async with Client(url) as writer:
                     await Desk(writer).create()
                 await until(lambda uri=uri: uri in told())
-            assert max(map(told().count, uris)) <= 2
+            assert told()[-len(uris) :] == uris and max(map(told().count, uris)) == 1
 
 
 async def test_it_passes_the_strict_check(tmp_path):

@@ -27,6 +27,7 @@ from tercet import (
 )
 from tercet.servers.docs.folder import MOST_BYTES, Entry, Folder, mime_type, read
 from tercet.servers.docs.library import Library
+from tercet.servers.namespaces import state_namespace
 
 _FILE = UriTemplate("docs://file/{+path}")
 _CHANGELOG = "docs://changelog"
@@ -36,8 +37,8 @@ _PAGES_TO_EMBED = 4
 Query = Annotated[str, Field(min_length=1, max_length=10_000)]
 
 
-def docs_server(folder: str | os.PathLike[str]) -> Server:
-    """A server for the files in a folder."""
+def docs_server(folder: str | os.PathLike[str], *, name: str = "docs") -> Server:
+    """A server for the files in a folder. Clients see it under `name`."""
     files = Folder(folder)
     files.check()
     changelog: str | None = None
@@ -48,7 +49,9 @@ def docs_server(folder: str | os.PathLike[str]) -> Server:
             yield library
 
     mcp = Server(
-        "docs",
+        name,
+        # Not the real path, on which workers would disagree once a link is pointed elsewhere.
+        state_namespace=state_namespace(name, "docs", os.path.abspath(files.name)),
         instructions="Find pages with search_docs, then read them by their docs://file/ URIs.",
         lifespan=lifespan,
     )
@@ -135,13 +138,14 @@ def docs_server(folder: str | os.PathLike[str]) -> Server:
             changelog = path
 
     async def announce(paths: set[str], list_changed: bool) -> None:
+        """Each worker watches the folder, so each tells only its own subscribers."""
         if any(map(_CHANGELOG_NAME.fullmatch, paths)):
             offer_changelog()
-            await mcp.notify_resource_updated(_CHANGELOG)
+            await mcp.notify_resource_updated(_CHANGELOG, local=True)
         for path in paths:
-            await mcp.notify_resource_updated(_uri(path))
+            await mcp.notify_resource_updated(_uri(path), local=True)
         if list_changed:
-            await mcp.notify_resource_list_changed()
+            await mcp.notify_resource_list_changed(local=True)
 
     offer_changelog()
     return mcp

@@ -25,6 +25,9 @@ _ERROR_BYTES = 1000  # A database's message may quote a whole value.
 class Reader(Protocol):
     """One read-only connection. Opening it raises `SettingError`."""
 
+    def identity(self) -> object:
+        """What tells this database from any other."""
+
     def ready(self) -> bool:
         """Begin a piece of work, or say that this connection has to be replaced."""
 

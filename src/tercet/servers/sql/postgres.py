@@ -14,6 +14,7 @@ from sqlalchemy import URL
 
 from tercet import ToolError
 from tercet.servers.databases import cannot_open
+from tercet.servers.namespaces import postgres_identity
 from tercet.servers.sql import postgres_catalog
 from tercet.servers.sql.pool import GRACE_SECONDS
 from tercet.servers.sql.postgres_functions import refuse_effects
@@ -40,7 +41,7 @@ _SUBQUERY = "SELECT 1 FROM ("
 
 class PostgresReader:
     def __init__(self, url: URL, bounds: Bounds) -> None:
-        self._bounds = bounds
+        self._url, self._bounds = url, bounds
         self._begin = _BEGIN.format(milliseconds=round(bounds.seconds * 1000) + 1000).encode()
         self._backend = 0
         try:
@@ -48,6 +49,9 @@ class PostgresReader:
             self._connection = _connect(self._address)
         except psycopg.Error as error:
             raise cannot_open(url, error) from None
+
+    def identity(self) -> object:
+        return postgres_identity(self._connection, self._url)
 
     def ready(self) -> bool:
         with suppress(psycopg.Error):

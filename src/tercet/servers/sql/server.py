@@ -1,6 +1,7 @@
 """The schema as resources, one tool that queries, and a prompt that joins the two."""
 
 from collections.abc import AsyncIterator, Callable
+from contextlib import closing
 from difflib import get_close_matches
 from functools import partial
 
@@ -15,6 +16,7 @@ from tercet import (
     UserMessage,
 )
 from tercet.servers.databases import database_url
+from tercet.servers.namespaces import state_namespace
 from tercet.servers.sql.pool import Pool, Reader
 from tercet.servers.sql.results import Bounds, Rows, Value, clipped
 from tercet.servers.sql.schema import detail, overview
@@ -25,7 +27,7 @@ _CONNECTIONS = 8
 
 
 def sql_server(
-    database: str, *, max_rows: int = 1000, timeout: float = 30, max_bytes: int = 50_000
+    database: str, *, max_rows: int = 1000, timeout: float = 30, max_bytes: int = 50_000, name: str = "sql"
 ) -> Server:
     """A server that reads a database and cannot change it. Raises `SettingError` if it is unsafe or missing.
 
@@ -34,18 +36,31 @@ def sql_server(
         max_rows: The most rows in one result.
         timeout: The seconds after which a query is stopped.
         max_bytes: The most text in one result, or in one schema resource.
+        name: The server's name, as clients see it.
     """
     dialect, placeholders, connect = _backend(database, Bounds(max_rows, timeout, max_bytes))
-    connect().close()
+    with closing(connect()) as first:
+        namespace = state_namespace(name, "sql", first.identity())
     pool = Pool(connect, timeout, _CONNECTIONS)
+    health_pool = Pool(connect, timeout, 1)  # A server that is busy with queries is still ready.
 
     async def lifespan() -> AsyncIterator[None]:
         try:
             yield
         finally:
             pool.close()
+            health_pool.close()
 
-    mcp = Server("sql", instructions=f"Read {_DATABASE} before you write a query.", lifespan=lifespan)
+    mcp = Server(
+        name,
+        state_namespace=namespace,
+        instructions=f"Read {_DATABASE} before you write a query.",
+        lifespan=lifespan,
+    )
+
+    @mcp.add_readiness_check
+    async def database_answers() -> None:
+        await health_pool.run(lambda reader: reader.query("SELECT 1", ()))
 
     @mcp.resource(_DATABASE, mirror=True)
     async def database_schema() -> str:

@@ -62,6 +62,9 @@ class SqliteReader:
                 error.args = ("it is in WAL mode, so SQLite needs to create two side files in its folder",)
             raise cannot_open(url, error) from None
 
+    def identity(self) -> object:
+        return os.path.abspath(self._path)
+
     def ready(self) -> bool:
         """A connection would go on reading a file that has been replaced."""
         with suppress(OSError):

@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from tercet import SettingError, ToolError
 from tercet.servers.databases import cannot_open, database_url, shown
+from tercet.servers.namespaces import postgres_identity
 from tercet.servers.tickets.dialects import POSTGRESQL, SQLITE, WAIT_SECONDS
 from tercet.servers.tickets.sqlite_file import default_file, journal_mode
 from tercet.servers.tickets.tables import VERSION, desk, metadata
@@ -39,6 +40,7 @@ class Database:
         self._turn = threading.Lock()  # Waiting here takes no connection from the readers.
         try:
             self._prepare()
+            self.identity = self._identify()
         except DBAPIError as error:
             raise cannot_open(self._url, error) from None
         finally:
@@ -57,6 +59,11 @@ class Database:
                 yield connection
         finally:
             self._turn.release()
+
+    def is_ready(self) -> bool:
+        """Once a newer Tercet has upgraded the database, this one can change nothing."""
+        with self.reading() as connection:
+            return bool(connection.scalar(select(desk.c.version)) == VERSION)
 
     def checkpoint(self, wait_seconds: float = 0) -> bool:
         """Move all of SQLite's -wal file into the main one. False if a reader or a writer is in the way."""
@@ -87,6 +94,15 @@ class Database:
                     upgrade(connection, self.dialect, version)
         if self.dialect is SQLITE:
             self._set_journal_mode(journal_mode(str(self._url.database)))
+
+    def _identify(self) -> object:
+        """A copy, such as one for staging, has the same stored id, but lies elsewhere."""
+        with self._transaction(self.dialect.begin_read) as connection:
+            id = connection.scalar(select(desk.c.id))
+            if self.dialect is SQLITE:
+                return id, os.stat(str(self._url.database)).st_ino
+            driver: Any = connection.connection.driver_connection
+            return id, postgres_identity(driver, self._url)
 
     def _version(self, connection: Connection) -> int | None:
         """None for an empty database."""

@@ -17,7 +17,7 @@ _BATCH = 1000
 
 @asynccontextmanager
 async def announcing(server: Server, database: Database) -> AsyncIterator[None]:
-    """Each process goes through the events once. They commit in order, so it can skip none."""
+    """Each process reads every event for its own subscribers. They commit in order, so it skips none."""
     seen = await asyncio.to_thread(_latest, database)
     task = asyncio.create_task(_follow(server, database, seen))
     try:
@@ -38,12 +38,12 @@ async def _follow(server: Server, database: Database, seen: int) -> None:
             await asyncio.sleep(_RETRY_SECONDS)
             continue
         for id in dict.fromkeys(id for id, _ in changes):
-            await server.notify_resource_updated(f"tickets://{id}")
+            await server.notify_resource_updated(f"tickets://{id}", local=True)
         if changes:
             is_whole = False
-            await server.notify_resource_updated("tickets://open")
+            await server.notify_resource_updated("tickets://open", local=True)
         if any(action in ("created", "deleted") for _, action in changes):
-            await server.notify_resource_list_changed()
+            await server.notify_resource_list_changed(local=True)
         if len(changes) < _BATCH:
             await asyncio.sleep(_POLL_SECONDS)
 
