@@ -5,6 +5,7 @@ The URL names a server on which the script may create a database, which it drops
 
 import argparse
 import asyncio
+import itertools
 import random
 import sys
 import tempfile
@@ -58,7 +59,8 @@ def ticket(id, prose):
 
 async def measure(name, target, count):
     prose, pick, rows = fill(target, count), random.Random(2), []
-    async with Client([sys.executable, "-m", "tercet", "serve", "tickets", target]) as client:
+    command, doomed = [sys.executable, "-m", "tercet", "serve", "tickets", target], itertools.count(1)
+    async with Client([*command, "--trust-host-approval"]) as client:
 
         async def call(tool, **arguments):
             result = await client.call_tool(tool, arguments)
@@ -87,6 +89,7 @@ async def measure(name, target, count):
             "search: two words": lambda: search(f"printer {pick.choice(prose.vocabulary[20:100])}"),
             "create a ticket": lambda: call("create_ticket", title=prose.words(6), body=prose.words(40)),
             "comment": lambda: call("comment_on_ticket", ticket_id=pick.randint(1, count), comment="Seen."),
+            "delete": lambda: call("delete_ticket", ticket_id=next(doomed)),
         }
         for case, run in cases.items():
             rows.append([case, *summary([await milliseconds(run()) for _ in range(30)])])

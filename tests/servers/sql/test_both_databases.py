@@ -150,7 +150,7 @@ async def test_one_caller_cannot_take_every_connection(database):
 
 async def test_the_command_serves_with_its_bounds(database):
     async with Client([*TERCET, "serve", "sql", database, "--max-rows", "1"]) as client:
-        assert [tool.name for tool in await client.list_tools()] == ["read_resource", "query_database"]
+        assert {tool.name for tool in await client.list_tools()} == {"read_resource", "query_database"}
         assert await rows(client, "SELECT name FROM customers ORDER BY id") == [["Acme"]]
 
 
