@@ -16,8 +16,11 @@ class Limits:
     parked_calls_per_caller: int = 100
     streams: int = 10_000
     subscriptions: int = 1000
-    subscription_bytes: int = 64 * 2**20
-    stored_bytes: int = 192 * 2**20
+    subscription_bytes: int = 32 * 2**20
+    stored_bytes: int = 256 * 2**20
+    request_bytes: int = 192 * 2**20
+    reply_bytes: int = 448 * 2**20
+    transfer_seconds: float = 30
     call_seconds: float = 600
     question_seconds: float = 600
     task_seconds: float = 3600

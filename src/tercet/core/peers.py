@@ -1,7 +1,7 @@
 """Who is calling, and over what."""
 
 from asyncio import Task
-from collections.abc import Awaitable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -82,6 +82,10 @@ class Peer:
         if self.trusted:
             return None
         return self.caller.user if self.caller else self.address or ""
+
+    def hold_request(self) -> Callable[[], None] | None:
+        """Keep a large request counted against its sender's share, until the result is called."""
+        return None
 
     async def open_stream(self) -> None:
         """Let the client know that messages will follow."""

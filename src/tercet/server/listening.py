@@ -11,17 +11,20 @@ import uvicorn
 
 from tercet.extras import SettingError
 from tercet.server import settings
-from tercet.server.joined_writes import JoiningProtocol
+from tercet.server.connections import BoundedProtocol
 from tercet.transport.origins import is_loopback
-from tercet.transport.process import on_stop_signal, tune_memory
+from tercet.transport.process import bound_the_exit, on_stop_signal, raise_open_files, tune_memory
 
 if TYPE_CHECKING:
     from tercet.server.server import Server
+
+_STARTUP_FAILURE = 3  # uvicorn's exit status for it.
 
 
 async def serve_http(
     server: "Server", host: str, port: int, path: str, allow_unauthenticated: bool | None
 ) -> None:
+    _prepare_connections(server)
     web = uvicorn.Server(
         uvicorn.Config(_checked_app(server, host, path, allow_unauthenticated), **_options(server))
     )
@@ -53,7 +56,9 @@ def serve_with_workers(make: Callable[[], "Server"], host: str, port: int, worke
     with _bind(host, port) as listener:
         config = uvicorn.Config(partial(_app_of, make), factory=True, workers=workers, **_options(server))
         _announce(server, host, listener, "/mcp")
-        Multiprocess(config, sockets=[listener]).run()
+        (supervisor := Multiprocess(config, sockets=[listener])).run()
+    if any(worker.exitcode == _STARTUP_FAILURE for worker in supervisor.processes):
+        raise SettingError("A worker could not start, for the reason above.")
 
 
 def _checked_app(server: "Server", host: str, path: str, allow_unauthenticated: bool | None) -> Any:
@@ -72,11 +77,16 @@ def _checked_app(server: "Server", host: str, path: str, allow_unauthenticated: 
     return app
 
 
+def _prepare_connections(server: "Server") -> None:
+    BoundedProtocol.open_files = raise_open_files()
+    BoundedProtocol.stall_seconds = settings.limits_of(server.limits).transfer_seconds
+
+
 def _options(server: "Server") -> dict[str, Any]:
-    limits = server.limits or settings.limits_from_environment()
+    limits = settings.limits_of(server.limits)
     return {
         "lifespan": "on",
-        "http": JoiningProtocol,
+        "http": BoundedProtocol,
         "ws": "none",
         "access_log": False,
         "log_level": "warning",
@@ -108,6 +118,8 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _app_of(make: Callable[[], "Server"]) -> Any:
-    app = make().http_app()
+    _prepare_connections(server := make())
+    app = server.http_app()
     tune_memory()
+    bound_the_exit()
     return app

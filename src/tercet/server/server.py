@@ -277,7 +277,7 @@ class Server(Decorators):
     async def _serve(self) -> AsyncIterator[Edge]:
         self._check_auth(self.registry)
         state = settings.open_state(self.state, self.state_namespace or self.name)
-        limits = self.limits or settings.limits_from_environment()
+        limits = settings.limits_of(self.limits)
         trust = self._trust_host_approval
         self._serving_loop = asyncio.get_running_loop()
         try:

@@ -9,6 +9,7 @@ from tercet.core.peers import Caller
 from tercet.extras import SettingError, needs
 from tercet.state.base import State
 from tercet.state.memory import MemoryState
+from tercet.transport.process import open_files
 
 if TYPE_CHECKING:
     from tercet.transport.auth import Verifier
@@ -29,7 +30,13 @@ def listed(name: str) -> list[str]:
     return [item.strip() for item in (setting(name) or "").split(",") if item.strip()]
 
 
-def limits_from_environment() -> Limits:
+def limits_of(given: Limits | None) -> Limits:
+    """Streams get at most half of the files that the process may open, so that calls still find room."""
+    limits = given or _limits_from_environment()
+    return replace(limits, streams=min(limits.streams, open_files() // 2))
+
+
+def _limits_from_environment() -> Limits:
     limits = Limits()
     for field in fields(limits):
         if text := setting(name := f"LIMIT_{field.name.upper()}"):

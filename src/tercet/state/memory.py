@@ -12,9 +12,9 @@ _OVERHEAD = 200  # Bytes that Python spends on each key or member, roughly.
 
 
 class MemoryState(State):
-    """Past `capacity` bytes, the keys written longest ago go first."""
+    """Past `capacity` bytes, the oldest keys go. That is a last resort: each caller's share comes first."""
 
-    def __init__(self, capacity: int = 256 * 2**20) -> None:
+    def __init__(self, capacity: int = 2**30) -> None:
         self._free = capacity
         self._entries: OrderedDict[str, tuple[Any, float, int]] = OrderedDict()
         self._topics: dict[str, Callable[[bytes], None]] = {}

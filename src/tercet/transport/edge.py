@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from tercet.core.failures import AlreadyAnswered, explain, state_unavailable
+from tercet.core.failures import AlreadyAnswered, explain, interrupted, state_unavailable
 from tercet.core.request import Request
 from tercet.core.runtime import Runtime
 from tercet.protocol.content import error_result
@@ -24,6 +24,7 @@ from tercet.state.base import StateUnavailable
 from tercet.transport.asking import Asking
 from tercet.transport.link import Link
 from tercet.transport.requests import read_request, version_of
+from tercet.transport.transfers import LARGE_BYTES
 
 _MOST_ENCODINGS = 256
 
@@ -68,6 +69,9 @@ class Edge:
             if version is not STATELESS and "requestState" in result:
                 result = await self._asking.until_answered(request, link, result)
             reply = self._encode(request, result, version)
+            if len(reply) > LARGE_BYTES and not link.can_hold(reply):
+                reply, result = b"", {}
+                raise interrupted("The result was dropped, since your unread replies fill your share.")
         except AlreadyAnswered:
             return None
         except asyncio.CancelledError:

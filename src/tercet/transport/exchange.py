@@ -1,7 +1,7 @@
 """One HTTP request and its response, which is plain JSON unless there is something to stream."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, MutableMapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from math import ceil
 from typing import Any
@@ -17,10 +17,11 @@ from tercet.transport.edge import Edge
 from tercet.transport.link import Handshake, Link
 from tercet.transport.requests import unsupported_version
 from tercet.transport.sessions import new_session_id
+from tercet.transport.transfers import LARGE_BYTES, HeldBytes, Transfers
+from tercet.transport.transfers import Receive as Receive
+from tercet.transport.transfers import Scope as Scope
+from tercet.transport.transfers import Send as Send
 
-Scope = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
-Send = Callable[[MutableMapping[str, Any]], Awaitable[None]]
 Header = tuple[bytes, bytes]
 
 VERSION_HEADER = b"mcp-protocol-version"
@@ -40,17 +41,19 @@ class Exchange(Link):
     extra_headers: tuple[Header, ...] = ()
     accepts_json = accepts_stream = True
     task: asyncio.Task[Any] | None = None  # The one that serves it, until there is a reply.
+    held: HeldBytes | None = None
     _stream: asyncio.Lock | None = None
     _watcher: asyncio.Task[None] | None = None
     _keep_alive: asyncio.TimerHandle | None = None
     _closed = _finished = False
 
-    def __init__(self, edge: Edge, asgi: Scope, receive: Receive, send: Send) -> None:
+    def __init__(self, edge: Edge, transfers: Transfers, asgi: Scope, receive: Receive, send: Send) -> None:
         self.raw_headers: dict[bytes, bytes] = dict(asgi["headers"])
         self.asgi = asgi
         self.receive = receive
         self._send = send
         self._edge = edge
+        self._transfers = transfers
 
     @property
     def headers(self) -> Mapping[str, str]:
@@ -60,6 +63,19 @@ class Exchange(Link):
     def address(self) -> str | None:
         client = self.asgi.get("client")
         return str(client[0]) if client else None
+
+    async def read_body(self, first: Scope) -> bytes:
+        """For a body that is large, or did not come whole with its first event."""
+        declared, sender = self.raw_headers.get(b"content-length", b""), self.sender
+        self.held = HeldBytes(self._transfers.requests, sender)
+        announced = int(declared) if declared.isdigit() else 0
+        return await self._transfers.read(first, self.receive, announced, sender, self.held)
+
+    def hold_request(self) -> Callable[[], None] | None:
+        return self.held.hold() if self.held else None
+
+    def can_hold(self, reply: bytes) -> bool:
+        return self._transfers.replies.has_room(self.sender, len(reply))
 
     def allows_early(self, method: str) -> bool:
         """Asked only where the version header names no handshake version."""
@@ -134,14 +150,19 @@ class Exchange(Link):
             return
         self._finished = True
         if self._stream is not None or (body and status == 200 and not self.accepts_json):
-            await self._emit(b"data: %b\n\n" % body if body else b"", more=False)
+            body = b"data: %b\n\n" % body if body else b""
+            await self._emit(body, more=False)
         else:
             self._closed = True
             headers = [(b"content-length", b"%d" % len(body)), *self.extra_headers]
             if body:
                 headers.append(_JSON)
             await self._send({"type": "http.response.start", "status": status, "headers": headers})
-            await self._send({"type": "http.response.body", "body": body})
+            if len(body) <= LARGE_BYTES:
+                await self._send({"type": "http.response.body", "body": body})
+            else:
+                with suppress(TimeoutError):  # The ASGI server closes what is left unfinished.
+                    await self._transfers.write(self._send, body, self.sender, more=False)
 
     async def _emit(self, chunk: bytes, more: bool = True) -> None:
         if self._closed:
@@ -150,11 +171,16 @@ class Exchange(Link):
         self._stream = self._stream or asyncio.Lock()
         self._closed = not more
         async with self._stream:
-            with suppress(OSError):  # The client has gone, which the watcher sees too.
+            try:
                 if first:
                     headers = [*_EVENT_STREAM, *self.extra_headers]
                     await self._send({"type": "http.response.start", "status": 200, "headers": headers})
-                await self._send({"type": "http.response.body", "body": chunk, "more_body": more})
+                if len(chunk) <= LARGE_BYTES:
+                    await self._send({"type": "http.response.body", "body": chunk, "more_body": more})
+                else:
+                    await self._transfers.write(self._send, chunk, self.sender, more)
+            except OSError:  # The client has gone or has stopped reading, and a part may be missing.
+                self._closed = True
 
     def linger(self) -> None:
         """The reply is taking a while: keep the connection alive, and notice if the client leaves."""

@@ -8,7 +8,7 @@ from functools import lru_cache
 from tercet.core.failures import state_unavailable
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.versions import HANDSHAKE, WITHOUT_HEADER
-from tercet.protocol.wire import Refused, decode, encode, glimpse_id, id_of, too_large
+from tercet.protocol.wire import Refused, decode, encode, id_of
 from tercet.state.base import StateUnavailable
 from tercet.transport.auth import METADATA_PATH, Gate, Verifier
 from tercet.transport.edge import Edge, refuse
@@ -18,6 +18,7 @@ from tercet.transport.link import Handshake
 from tercet.transport.origins import Origins
 from tercet.transport.routes import CustomRoute, CustomRoutes
 from tercet.transport.sessions import read_session_id
+from tercet.transport.transfers import LARGE_BYTES
 
 _USUAL_ACCEPT = b"application/json, text/event-stream"
 _UNDECLARED: dict[bytes | None, Handshake] = {
@@ -56,7 +57,7 @@ class HttpApp:
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
         edge = self._lifetime.edge or await self._lifetime.start_unannounced()
-        exchange = Exchange(edge, scope, receive, send)
+        exchange = Exchange(edge, self._lifetime.transfers, scope, receive, send)
         try:
             if scope["path"] != self._path and await self._serve_aside(edge, exchange, send):
                 return None
@@ -73,6 +74,9 @@ class HttpApp:
                 reply = None
         except ProtocolError as error:
             reply = refuse(error, exchange, error.id if isinstance(error, Refused) else None)
+        finally:
+            if exchange.held:
+                exchange.held.release()
         if exchange.error and self._gate:
             exchange.extra_headers += self._gate.challenge(exchange, exchange.error)
         return await exchange.finish(reply or b"", exchange.status if reply else 202)
@@ -84,9 +88,10 @@ class HttpApp:
             raise Refused("The Content-Type must be application/json.", status=415)
         event = await exchange.receive()
         body = event.get("body", b"")
-        if event.get("more_body") or len(body) > limits.message_bytes:
-            body = await _read_rest(exchange, body, event.get("more_body", False), limits.message_bytes)
+        if event.get("more_body") or len(body) > min(LARGE_BYTES, limits.message_bytes):
+            body = await exchange.read_body(event)
         message = decode(body, limits.nesting)
+        del body, event  # They would double what a long call holds.
         exchange.task = asyncio.current_task(edge.runtime.loop)
         self._lifetime.lingering.add(exchange)
         try:
@@ -194,19 +199,6 @@ def _acceptable(accept: bytes) -> tuple[bool, bool]:
     if not (json or stream):
         raise Refused("The Accept header must allow application/json or text/event-stream.", status=406)
     return json, stream
-
-
-async def _read_rest(exchange: Exchange, start: bytes, more: bool, limit: int) -> bytes:
-    chunks, size = [start], len(start)
-    declared = exchange.raw_headers.get(b"content-length", b"")
-    announced = int(declared) if declared.isdigit() else 0
-    while more and max(size, announced) <= limit:
-        event = await exchange.receive()
-        chunks.append(event.get("body", b""))
-        size, more = size + len(chunks[-1]), event.get("more_body", False)
-    if max(size, announced) > limit:
-        raise too_large(limit, glimpse_id(start))
-    return b"".join(chunks)
 
 
 async def _preflight(exchange: Exchange) -> None:

@@ -14,6 +14,7 @@ from tercet.extras import SettingError
 from tercet.transport.edge import Edge
 from tercet.transport.exchange import Exchange, Receive, Send
 from tercet.transport.process import on_stop_signal
+from tercet.transport.transfers import Transfers
 
 _LINGER_SECONDS = 0.05
 
@@ -36,6 +37,7 @@ class Lifetime:
             # An ASGI server waits for open streams before it says that it is stopping, so watch the signal.
             with on_stop_signal(lambda _: edge.drain(), chain=True):
                 self.lingering: Overdue[Exchange] = Overdue(_LINGER_SECONDS, Exchange.linger)
+                self.transfers = Transfers(edge.runtime.limits)
                 self.edge = edge
                 try:
                     yield edge

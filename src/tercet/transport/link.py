@@ -46,6 +46,10 @@ class Link(Peer):
     def check(self, request: Request, method: Method) -> None:
         """Refuse a stateless request whose content is at odds with how it arrived."""
 
+    def can_hold(self, reply: bytes) -> bool:
+        """Whether there is room for a large reply until the client has read it."""
+        return True
+
     def initialized(self, handshake: Handshake) -> None:
         self.handshake = handshake
 

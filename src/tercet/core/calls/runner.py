@@ -157,6 +157,8 @@ class Runner:
         call = Call(entry, request, entry.timeout or self._seconds, answers)
         self._calls.add(call)
         call.outcome.add_done_callback(lambda _: self._calls.discard(call))
+        if release := request.peer.hold_request():
+            call.outcome.add_done_callback(lambda _: release())
         return call
 
     def _start(self, handler: Handler, entry: Entry, request: Request, answers: Json) -> Call:

@@ -150,7 +150,14 @@ def _take_thread() -> Callable[[], None]:
     """A thread counts against its caller's share until it ends, which may be long after its call has."""
     runner, _, request = running.get()
     runner.threads.take(sender := request.peer.sender)
-    return partial(runner.threads.release, sender)
+    release_request = request.peer.hold_request()
+
+    def release() -> None:
+        runner.threads.release(sender)
+        if release_request:
+            release_request()
+
+    return release
 
 
 def _option(options: Mapping[str, Any], name: str, kind: type) -> Any:

@@ -1,0 +1,135 @@
+"""Each connection, where Tercet runs uvicorn itself, which bounds neither a request's head nor a stall."""
+
+import asyncio
+from typing import Any, ClassVar
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from tercet.core.failures import logger
+
+_HEAD_BYTES = 128 * 2**10
+_REFUSAL_SECONDS = 0.05
+_SPARE_FILES = 64  # For the user's own files and sockets.
+
+
+class BoundedProtocol(HttpToolsProtocol):
+    stall_seconds: ClassVar[float] = 30
+    open_files: ClassVar[int] = 2**16
+    _count: ClassVar[int] = 0
+    _has_warned: ClassVar[bool] = False
+
+    _head_bytes: int | None = 0  # None while it is in a body.
+    _is_partial = False  # Whether a request has begun and not ended.
+    _is_refused = False
+    _stall: asyncio.TimerHandle | None = None
+    _unread: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        self._socket = transport
+        self._joining = _JoiningTransport(transport)
+        super().connection_made(self._joining)  # type: ignore[arg-type]
+        BoundedProtocol._count += 1
+        self._stall = self._later(self._on_stall)
+        if BoundedProtocol._count > (most := self.open_files - _SPARE_FILES):
+            self._refuse(503, f"The server has {most} open connections, which is its limit.")
+            if not BoundedProtocol._has_warned:
+                BoundedProtocol._has_warned = True
+                logger.warning(
+                    "Connections are refused: the process may open only %d files.", self.open_files
+                )
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        BoundedProtocol._count -= 1
+        for timer in (self._stall, self._unread):
+            if timer:
+                timer.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        if self._is_refused:
+            return
+        was_in_head, self._is_partial = self._head_bytes is not None, True
+        super().data_received(data)
+        if self._is_partial or self._stall:
+            self._watch(len(data) if was_in_head else 0)
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes, self._is_partial = None, True
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._head_bytes, self._is_partial = 0, False
+        super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        if self._joining.head:  # The response to HEAD has no body.
+            self._joining.write(b"")
+        super().on_response_complete()
+
+    def pause_writing(self) -> None:
+        self._unread = self._later(self._socket.abort)
+        super().pause_writing()
+
+    def resume_writing(self) -> None:
+        if self._unread:
+            self._unread.cancel()
+        super().resume_writing()
+
+    def _watch(self, size: int) -> None:
+        """A head must come whole in time. A body need only keep coming."""
+        if self._is_partial and self._head_bytes is not None:
+            self._head_bytes += size
+            self._stall = self._stall or self._later(self._on_stall)
+            if self._head_bytes > _HEAD_BYTES:
+                self._refuse(431, f"The request's headers are over the limit of {_HEAD_BYTES:,} bytes.")
+            return
+        if self._stall:
+            self._stall.cancel()
+        self._stall = self._later(self._on_stall) if self._is_partial else None
+
+    def _on_stall(self) -> None:
+        if self._socket.is_reading():
+            self._socket.abort()
+        else:  # It is the server that is not reading.
+            self._stall = self._later(self._on_stall)
+
+    def _later(self, action: Any) -> asyncio.TimerHandle:
+        # The extra second lets the app, which can say why, give up first.
+        return asyncio.get_running_loop().call_later(self.stall_seconds + 1, action)
+
+    def _refuse(self, status: int, reason: str) -> None:
+        head = f"HTTP/1.1 {status} \r\nconnection: close\r\ncontent-length: {len(reason)}\r\n\r\n"
+        self._is_refused = True
+        if not self._socket.is_closing():
+            self._socket.write((head + reason).encode())
+            # To close while the request is still arriving would reset the connection, and lose the reply.
+            asyncio.get_running_loop().call_later(_REFUSAL_SECONDS, self._socket.close)
+
+
+class _JoiningTransport:
+    """uvicorn sends a response's head and body apart. Sending them together saves a sixth of a small call.
+
+    It holds back the head of a successful response, which Tercet's app always follows with a body at once.
+    """
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self.head = b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self.head:
+            self._transport.writelines((self.head, data))
+            self.head = b""
+        elif data.startswith(b"HTTP/1.1 200 "):
+            self.head = data
+        else:
+            self._transport.write(data)
+
+    def close(self) -> None:
+        if self.head:
+            self.write(b"")
+        self._transport.close()
