@@ -2,7 +2,9 @@ import asyncio
 import datetime
 import ipaddress
 import os
+import socket
 import ssl
+import threading
 from contextlib import asynccontextmanager
 
 import aiohttp
@@ -157,3 +159,40 @@ async def test_reading_stops_past_the_limit():
 def test_a_bad_url_is_refused(text):
     with pytest.raises(aiohttp.InvalidURL):
         parse_url(text)
+
+
+async def test_a_connection_that_the_server_closed_unnoticed_is_not_used():
+    """The loop may be busy, or blocked by a script, when a server drops an idle connection."""
+    drop, dropped = threading.Event(), threading.Event()
+
+    def serve(listener):
+        for _ in range(2):
+            with listener.accept()[0] as connection:
+                connection.recv(4096)
+                connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+                drop.wait(30)
+            dropped.set()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, args=[listener], daemon=True).start()
+        async with HttpClient() as http:
+            for _ in range(2):
+                async with http.request("POST", f"http://127.0.0.1:{listener.getsockname()[1]}") as response:
+                    assert response.status == 200
+                drop.set()
+                dropped.wait(30)
+
+
+async def test_an_address_that_is_refused_gets_no_request():
+    seen = []
+
+    def refuse(address):
+        raise OSError(f"Not {address}")
+
+    async with (
+        http_mock(lambda *request: seen.append(request)) as url,
+        HttpClient(check_address=refuse) as http,
+    ):
+        with pytest.raises(aiohttp.ClientConnectorError) as caught:
+            await http.send("GET", url)
+    assert (describe(caught.value), seen) == ("Not 127.0.0.1", [])

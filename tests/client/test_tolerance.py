@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tercet import Client, ClientError, ProtocolError
-from tercet.client import HttpError
+from tercet.client import HttpError, fetch_catalog
 from tercet.gateway import proxy
 from tests.client.support import http_mock, text
 
@@ -17,6 +17,7 @@ VISIT = {"mode": "url", "elicitationId": "1", "url": "https://example.com/pay", 
 def handshake(
     probe=(400, {}, ""),
     version="2025-11-25",
+    capabilities=None,
     notified=(202, {}, ""),
     send=lambda reply: (200, JSON, reply),
     call=lambda: {"result": DONE},
@@ -28,7 +29,10 @@ def handshake(
         if "id" not in message:
             return notified
         results = {
-            "initialize": {"protocolVersion": version, "capabilities": {"tools": {}, "logging": {}}},
+            "initialize": {
+                "protocolVersion": version,
+                "capabilities": capabilities or {"tools": {}, "logging": {}},
+            },
             "tools/list": {"tools": [{"name": "pay", "inputSchema": {"type": "object"}}]},
         }
         outcome = call() if method == "tools/call" else {"result": results.get(method)}
@@ -61,6 +65,11 @@ async def test_a_harmless_bend_is_let_through(bend):
     async with handshake(**BENDS[bend]) as url, Client(url, log_level="info") as client:
         assert text(await client.call_tool("pay")) == "done"
         assert await client.request("ping") == {}
+
+
+async def test_tools_that_are_not_declared_are_in_the_catalog():
+    async with handshake(capabilities={"logging": {}}) as url, Client(url) as client:
+        assert [tool["name"] for tool in (await fetch_catalog(client))["tools"]] == ["pay"]
 
 
 async def test_a_server_that_forbids_everything_is_reported():

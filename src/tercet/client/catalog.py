@@ -1,9 +1,11 @@
 """A catalog: all that a server offers, exactly as it was sent."""
 
+import asyncio
 import os
 from typing import Any
 
 from tercet.client.client import Client
+from tercet.client.errors import ClientError
 from tercet.client.files import TargetError, read_json
 from tercet.client.paging import LISTS
 from tercet.client.view import View
@@ -12,6 +14,7 @@ from tercet.protocol.errors import METHOD_NOT_FOUND, ProtocolError
 from tercet.protocol.wire import Json
 
 FORMAT = 1  # A catalog with no `format` is of this one.
+_UNDECLARED_SECONDS = 5
 
 
 async def fetch(client: Client, *, max_resources: int | None = None) -> Json:
@@ -57,11 +60,14 @@ def from_document(document: Any, source: str) -> Json:
 
 
 async def _items(client: Client, method: str, limit: int | None) -> list[View]:
-    if method.partition("/")[0] not in client.server_capabilities:
+    declared = method.partition("/")[0] in client.server_capabilities
+    if not declared and method != "tools/list":  # Hosts list tools that a server forgets to declare.
         return []
     try:
-        return await client.list_all(method, limit=limit)
-    except ProtocolError as error:
-        if error.code != METHOD_NOT_FOUND:  # Many servers with resources have no method for templates.
+        async with asyncio.timeout(None if declared else _UNDECLARED_SECONDS):
+            return await client.list_all(method, limit=limit)
+    except (ProtocolError, ClientError, TimeoutError) as error:
+        # Many servers with resources have no method for templates.
+        if declared and getattr(error, "code", None) != METHOD_NOT_FOUND:
             raise
         return []

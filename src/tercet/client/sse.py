@@ -30,8 +30,9 @@ class Sse(PostingConnection, SharedStream):
         clock.expire = lambda _: self.end(late)
         clock.start_clock()
         try:
-            waits: list[asyncio.Future[Any]] = [self.spawn(self._read(clock)), self.spawn(self._until_ended())]
-            await asyncio.wait([self._post_url, *waits], return_when=asyncio.FIRST_COMPLETED)
+            self.spawn(self._read(clock))
+            waits: list[asyncio.Future[Any]] = [self._post_url, self.spawn(self._until_ended())]
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         finally:
             clock.stop_clock()
         if self.failure:

@@ -1,0 +1,79 @@
+"""Connections: when one can be used again, and whose certificates are trusted."""
+
+import os
+import select
+import socket
+import ssl
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+from weakref import WeakSet
+
+import aiohttp
+from aiohttp.connector import Connection
+
+from tercet.http_client.errors import BadSetting
+
+_IDLE_SECONDS = 4  # uvicorn and Node drop an idle connection after 5, and a request must not race with that.
+_PROBE_SECONDS = 15
+
+
+class Pool(aiohttp.TCPConnector):
+    def __init__(self, max_connections: int | None, check_address: Callable[[str], None] | None) -> None:
+        def new_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+            if check_address:
+                check_address(str(address[4][0]))
+            return _probing_socket(address)
+
+        super().__init__(
+            limit=max_connections or 0, keepalive_timeout=_IDLE_SECONDS, socket_factory=new_socket
+        )
+        self._used_before: WeakSet[Any] = WeakSet()
+
+    async def connect(self, *arguments: Any, **options: Any) -> Connection:
+        """A busy loop may not have seen that a server closed an idle connection. A request would be lost."""
+        while True:
+            connection = await super().connect(*arguments, **options)
+            if connection.protocol not in self._used_before:
+                self._used_before.add(connection.protocol)
+                return connection
+            if connection.transport and not _is_readable(connection.transport.get_extra_info("socket")):
+                return connection
+            connection.close()
+
+
+def _is_readable(connection: socket.socket) -> bool:
+    if sys.platform == "win32":
+        return bool(select.select([connection], [], [], 0)[0])
+    poll = select.poll()  # Here `select` cannot take a descriptor past 1023.
+    poll.register(connection, select.POLLIN)
+    return bool(poll.poll(0))
+
+
+def _probing_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A stream may be quiet for days. Without TCP's probes, a peer that vanished would look the same."""
+    connection = socket.socket(*address[:3])
+    with suppress(OSError):
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for option in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):
+            if hasattr(socket, option):
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), _PROBE_SECONDS)
+    return connection
+
+
+def trusted_certificates() -> ssl.SSLContext:
+    return _ssl_context(os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None)
+
+
+@cache
+def _ssl_context(file: str | None, folder: str | None) -> ssl.SSLContext:
+    if sys.platform in ("win32", "darwin") and not file and not folder:
+        import truststore
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return ssl.create_default_context(cafile=file, capath=folder)
+    except OSError as error:
+        raise BadSetting(f"SSL_CERT_FILE names {file}, which cannot be read: {error}") from None
