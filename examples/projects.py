@@ -5,6 +5,7 @@
 PROJECTS_DB names the SQLite file. With SLACK_WEBHOOK_URL set to an incoming webhook, the model can post.
 """
 
+import asyncio
 import html
 import os
 import sqlite3
@@ -12,10 +13,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
-import httpx2
+import aiohttp
 from pydantic import BaseModel, Field
 
 from tercet import Context, Message, NotFound, Server, SettingError, ToolError, UserMessage
+from tercet.http_client import HttpClient
 
 DATABASE = Path(os.environ.get("PROJECTS_DB") or "~/.tercet-projects.sqlite").expanduser()
 if not DATABASE.parent.is_dir():
@@ -80,17 +82,18 @@ async def send_slack_message(text: Annotated[str, Field(min_length=1, max_length
     # Slack reads &, < and > as markup, with which a text could ping a whole channel or disguise a link.
     message = {"text": html.escape(text, quote=False)}
     try:
-        async with httpx2.AsyncClient(timeout=10) as http:
-            reply = await http.post(WEBHOOK, json=message)
-    except httpx2.HTTPError as error:  # The webhook's URL is a secret, so the error's text is left out.
+        async with asyncio.timeout(10), HttpClient() as http:
+            reply = await http.send("POST", WEBHOOK, data=aiohttp.JsonPayload(message))
+            said = await reply.text(errors="replace")
+    except (aiohttp.ClientError, TimeoutError) as error:  # Its text may hold the webhook's secret URL.
         raise ToolError(
             f"Slack did not answer ({type(error).__name__}). It may have posted even so."
         ) from None
-    if reply.status_code == 429:
+    if reply.status == 429:
         raise ToolError(f"Slack is limiting messages. Wait {reply.headers.get('Retry-After', 1)} seconds.")
-    if (reply.status_code, reply.text) != (200, "ok"):
-        code = reply.text if reply.text.isidentifier() else "no reason given"
-        raise ToolError(f"Slack did not confirm the message: HTTP {reply.status_code}, {code}.")
+    if (reply.status, said) != (200, "ok"):
+        code = said if said.isidentifier() else "no reason given"
+        raise ToolError(f"Slack did not confirm the message: HTTP {reply.status}, {code}.")
     return "Posted."
 
 

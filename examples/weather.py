@@ -5,13 +5,16 @@
 WEATHER_GEOCODING_URL and WEATHER_FORECAST_URL name other endpoints, such as your own Open-Meteo server's.
 """
 
+import asyncio
 import os
 from typing import Annotated, TypeVar
 
-import httpx2
+import aiohttp
 from pydantic import BaseModel, Field, ValidationError
+from yarl import URL
 
 from tercet import Context, NotFound, Server, ToolError
+from tercet.http_client import HttpClient
 
 GEOCODING = os.environ.get("WEATHER_GEOCODING_URL") or "https://geocoding-api.open-meteo.com/v1/search"
 FORECAST = os.environ.get("WEATHER_FORECAST_URL") or "https://api.open-meteo.com/v1/forecast"
@@ -72,27 +75,29 @@ class Forecast(BaseModel):
 
 
 async def lifespan():
-    async with httpx2.AsyncClient(timeout=10) as http:  # One client, so connections are reused.
+    async with HttpClient() as http:  # One client, so connections are reused.
         yield http
 
 
 mcp = Server("weather", lifespan=lifespan)
 
 
-async def get(http: httpx2.AsyncClient, url: str, shape: type[Reply], **params: str | float) -> Reply:
+async def get(http: HttpClient, url: str, shape: type[Reply], **params: str | float) -> Reply:
+    address = URL(url).update_query(params)  # Keeps an ?apikey= in the setting.
     try:
-        reply = await http.get(httpx2.URL(url).copy_merge_params(params))  # Keeps an ?apikey= in the setting.
-    except httpx2.HTTPError as error:
+        async with asyncio.timeout(10), http.request("GET", address) as reply:
+            text = await reply.text(errors="replace")
+    except (aiohttp.ClientError, TimeoutError) as error:
         raise ToolError(f"Open-Meteo did not answer ({type(error).__name__}). Try again later.") from None
-    if not reply.is_success:  # Its errors are JSON with a "reason".
-        raise ToolError(f"Open-Meteo answered HTTP {reply.status_code}. {reply.text[:200]}")
+    if reply.status != 200:  # Its errors are JSON with a "reason".
+        raise ToolError(f"Open-Meteo answered HTTP {reply.status}. {text[:200]}")
     try:
-        return shape.model_validate_json(reply.content)
+        return shape.model_validate_json(text)
     except ValidationError:
         raise ToolError("Open-Meteo's reply was empty or malformed. Try again later.") from None
 
 
-async def locate(http: httpx2.AsyncClient, city: str) -> Place:
+async def locate(http: HttpClient, city: str) -> Place:
     name, *areas = [part.strip() for part in city.split(",")]
     for place in (await get(http, GEOCODING, Places, name=name, count=100 if areas else 1)).results:
         known = {each.casefold() for each in (place.admin1, place.country, place.country_code)}
