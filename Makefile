@@ -1,9 +1,10 @@
 PYTHON ?= python3
 PORT ?= 8000
+CACHE ?= build
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint node conformance bench soak fuzz pins
+.PHONY: demo test lint node conformance hosts windows bench soak fuzz pins
 
 demo: $(READY)  ## Serve this project's docs over HTTP.
 	@echo "Connect a host to http://127.0.0.1:$(PORT)/mcp, for example:"
@@ -26,6 +27,14 @@ node: node_modules/.ready  ## The TypeScript peers. They need Node 22 or later.
 
 conformance: $(READY) node
 	$(BIN)/python -m tests.conformance
+
+hosts: $(READY)  ## Four real hosts. ONLY='codex and stdio' picks tests, and CACHE is where 1.3 GB go.
+	tests/real_hosts/install $(abspath $(CACHE))/hosts
+	tests/real_hosts/run $(abspath $(CACHE))/hosts $(if $(ONLY),-k '$(ONLY)',--numprocesses auto --maxprocesses 4 --dist loadgroup)
+
+windows: $(READY)  ## Windows Python under Wine. ONLY=tests/cli picks tests, and CACHE is where it goes.
+	tests/wine/install $(abspath $(CACHE))/wine
+	tests/wine/run $(abspath $(CACHE))/wine $(or $(ONLY),@tests/wine/tests.txt)
 
 bench: $(READY) node  ## Needs wrk.
 	$(BIN)/pip install --quiet --requirement bench/requirements.txt

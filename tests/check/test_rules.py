@@ -380,7 +380,7 @@ def test_acting_resources(uri, name, description, acts):
         (tool("x" * 56, "Long."), "Cursor"),
         (tool("get", "Odd.", **{"filter[a]": TEXT}), "Anthropic"),
         ({"name": "get", "inputSchema": {"type": "object", "anyOf": [{}]}}, "Anthropic"),
-        (tool("get", "x" * 2049), "Claude Code"),
+        (tool("get", "x" * 4097), "Claude Code"),
         (tool("get", "Untyped.", value={"description": "Anything"}), "Claude Code"),
         (tool("get", "Big.", text=described("word " * 1000)), "Codex"),
         ({"name": "get", "inputSchema": {"type": "object"}}, "OpenAI"),
@@ -396,8 +396,8 @@ def test_a_host_limit_names_the_host(one, host):
 
 
 def test_host_limits_are_exact_and_count_all_servers():
-    assert not found("host-limit", tool("x" * 55, "x" * 2048, exclusiveMinimum=TEXT), instructions="x" * 2048)
-    assert found("host-limit", instructions="x" * 2049)
+    assert not found("host-limit", tool("x" * 55, "x" * 4096, exclusiveMinimum=TEXT), instructions="x" * 4096)
+    assert found("host-limit", instructions="x" * 4097)
     for count, expected in ((64, 0), (65, 1)):
         catalogs = {name: {"tools": [tool(f"{name}{n}", "") for n in range(count)]} for name in "ab"}
         assert sum(each.rule == "host-limit" for each in review(catalogs).findings) == expected

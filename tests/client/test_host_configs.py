@@ -176,3 +176,8 @@ async def test_codex_s_config_behind_the_gateway(tmp_path):
     (tmp_path / "a.toml").write_text(f"[mcp_servers.up]\ncommand = {json.dumps(TERCET[0])}\nargs = {line}")
     async with Client([*TERCET, "gateway", "a.toml"]) as client:
         assert (await client.call_tool("hi")).content[0].text == "hi"
+
+
+@pytest.mark.parametrize(("kind", "transport"), [("sse", "sse"), ("http", None)])
+def test_an_entry_may_name_the_transport_of_2024(read, kind, transport):
+    assert read("a.json", {"mcpServers": {"a": {"type": kind, "url": URL}}})[0].transport == transport

@@ -96,7 +96,8 @@ class EntryReader:
             if not (token := os.environ.get(name)):
                 raise TargetError(f"it needs a token, so set the environment variable {name}")
             headers["Authorization"] = f"Bearer {token}"
-        return {"address": url, "headers": headers}
+        is_sse = "sse" in (entry.get("type"), entry.get("transport"), entry.get("transportType"))
+        return {"address": url, "headers": headers, "transport": "sse" if is_sse else None}
 
     def _local(self, entry: Json, environment: Mapping[str, str]) -> Json:
         program, arguments = entry.get(self._key(entry, "command")), entry.get("args") or []

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from tercet.client import catalog
@@ -39,12 +39,14 @@ class Target:
     saved: Json | None = field(default=None, repr=False)  # A saved catalog, which has no address.
     problem: str | None = None
     from_config: bool = False
+    transport: Literal["sse"] | None = None
 
     def client(self, *, headers: Mapping[str, str] | None = None, **options: Any) -> Client:
         """A client that is not yet connected. `options` are those of `Client`."""
         if self.address is None:
             raise TargetError(self.problem or f"{self.name} is a saved catalog; this needs a live server.")
         merged = {name.lower(): value for name, value in {**self.headers, **(headers or {})}.items()}
+        options.setdefault("transport", self.transport)
         return Client(self.address, env=self.env, cwd=self.cwd, headers=merged, **options)
 
     async def catalog(self, *, max_resources: int | None = None, **options: Any) -> Json:

@@ -27,8 +27,10 @@ def explain(rule: Rule) -> str:
         *_example("Good", rule.good),
     ]
     if rule.name == "host-limit":
-        rows = (f"| {limit} | `{limit.source}` |" for limit in LIMITS.values())
-        parts.append("\n".join([f"| Limit, as of {AS_OF} | Report on GitHub |", "|---|---|", *rows]))
+        rows = (f"| {limit} | {limit.source} |" for limit in LIMITS.values())
+        parts.append(
+            "\n".join([f"| Limit, as of {AS_OF} | Measurement, or report on GitHub |", "|---|---|", *rows])
+        )
     return "\n\n".join(parts) + "\n"
 
 
