@@ -9,17 +9,15 @@ from cyclopts import Parameter
 from tercet.cli.reach import run
 from tercet.cli.terminal import show
 from tercet.client import Client, ClientError, is_url
-from tercet.client.oauth import browser_sign_in, saved_sign_in
 from tercet.extras import needs
-
-with needs("oauth"):
-    from mcp.client.oauth import OAuthError
 
 Url = Annotated[str, Parameter(help="The server's URL, exactly as it will be used.")]
 
 
 def login(url: Url, /) -> None:
     """Sign in to a server with a browser. The tokens are saved, and refreshed from then on."""
+
+    from tercet.client.oauth import browser_sign_in
 
     async def main() -> None:
         with _signing("in", url):
@@ -35,6 +33,8 @@ def login(url: Url, /) -> None:
 def logout(url: Url, /) -> None:
     """Delete the saved tokens for a server, and revoke them where it can."""
 
+    from tercet.client.oauth import saved_sign_in
+
     async def main() -> None:
         with _signing("out", url):
             auth = saved_sign_in(url)
@@ -47,6 +47,9 @@ def logout(url: Url, /) -> None:
 
 @contextmanager
 def _signing(direction: str, url: str) -> Iterator[None]:
+    with needs("oauth"):
+        from mcp.client.oauth import OAuthError
+
     if not is_url(url):
         raise ClientError("Give the server's URL, which starts with https:// or http://.")
     try:
