@@ -97,8 +97,9 @@ def tune_memory() -> None:
     """Untuned, the collector and the allocator take a third of a large result's time."""
     gc.freeze()
     gc.set_threshold(max(gc.get_threshold()[0], 20_000))
-    # Once glibc has freed a block this large, it keeps smaller ones instead of mapping each anew.
-    bytes(4 * 2**20)
+    # Once glibc has freed a block this large, which is the most that it heeds, it reuses smaller ones and
+    # keeps twice as much free. Otherwise each 10 MB message pays for thousands of page faults.
+    bytes(31 * 2**20)
 
 
 @contextmanager
