@@ -62,6 +62,11 @@ def resident_bytes(process):
     return sum(each.memory_info().rss for each in _tree(process))
 
 
+def peak_bytes(process):
+    """The most that has been resident, which only Linux keeps."""
+    return 1024 * int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0])
+
+
 def cpu_rate(process, load, seconds, warm_up=0):
     """Replies per second of the server's CPU time. `load(seconds)` gives the number of right replies.
 

@@ -8,11 +8,14 @@ import uvloop
 
 from bench.harness.processes import Failed
 from bench.harness.tables import table
-from bench.soak import faults, steady
+from bench.soak import faults, neighbours, retries, steady
 from bench.soak.client import Declined, expect
 from bench.soak.fleet import running_fleet
+from tercet.transport.process import raise_open_files
 
-CHECKS = {check.__name__: check for check in steady.CHECKS + faults.CHECKS}
+CHECKS = {
+    check.__name__: check for check in steady.CHECKS + faults.CHECKS + retries.CHECKS + neighbours.CHECKS
+}
 
 
 def run(name, store, scale):
@@ -42,6 +45,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=CHECKS, default=list(CHECKS), metavar="CHECK")
     parser.add_argument("--store", default="redis-server", help="the program, such as valkey-server")
     options = parser.parse_args()
+    raise_open_files()
     rows, held = zip(*(run(name, options.store, options.scale) for name in options.only), strict=True)
     print(table(["Case", "Outcome"], rows))
     return 0 if all(held) else 1

@@ -43,9 +43,10 @@ async def _unexpected(message):
 
 
 class Client(Http):
-    def __init__(self, port, version):
+    def __init__(self, port, version, token=TOKEN):
         super().__init__(None, [], version, WITH_TASKS)
-        self.port = port
+        self.port, self.token = port, token
+        self.status = None  # Of the latest response.
         self.requests = 0
         self._idle = []
 
@@ -71,8 +72,9 @@ class Client(Http):
         self.requests += 1
         reader, writer = connection = await self._connection()
         try:
-            writer.write(self._frame(message))
-            head = (await reader.readuntil(b"\r\n\r\n")).decode().split("\r\n")[1:-2]
+            writer.write(self.frame(message))
+            start, *head = (await reader.readuntil(b"\r\n\r\n")).decode().split("\r\n")[:-2]
+            self.status = int(start.split()[1])
             fields = {name.lower(): value for name, value in (line.split(": ", 1) for line in head)}
             self.session = fields.get("mcp-session-id", self.session)
             if "content-length" in fields:
@@ -86,7 +88,7 @@ class Client(Http):
             if isinstance(error, asyncio.IncompleteReadError | ConnectionError):
                 raise Declined(LOST) from None
             raise
-        if fields["connection"] == "close":
+        if fields.get("connection") == "close":
             writer.close()
         else:
             self._idle.append(connection)
@@ -104,12 +106,12 @@ class Client(Http):
             writer.close()
         return await asyncio.open_connection("127.0.0.1", self.port)
 
-    def _frame(self, message):
+    def frame(self, message):
         body = encode(message) if message else b""
         fields = "".join([f"{name}: {value}\r\n" for name, value in self.headers(message).items()])
         return (
             f"{'POST' if message else 'GET'} /mcp HTTP/1.1\r\nhost: 127.0.0.1:{self.port}\r\n{fields}"
-            f"authorization: Bearer {TOKEN}\r\ncontent-type: application/json\r\n"
+            f"authorization: Bearer {self.token}\r\ncontent-type: application/json\r\n"
             f"content-length: {len(body)}\r\n\r\n"
         ).encode() + body
 
@@ -129,8 +131,8 @@ async def _read_events(reader, on_message):
 
 
 @asynccontextmanager
-async def connected(port, version):
-    client = Client(port, version)
+async def connected(port, version, token=TOKEN):
+    client = Client(port, version, token)
     try:
         async with promptly("the handshake"):
             await client.greet()

@@ -118,8 +118,7 @@ async def _survive(fleet, title, fault, allowed, felt):
     if allowed is REDIS_ERRORS:
         expect("plain jobs that failed", scene.failed_jobs & traffic.PLAIN.keys(), set())
     expect("errors that never came", [words for words in felt if words not in " ".join(scene.errors)], [])
-    repeated = [event for event, times in fleet.effects().items() if times > 1 and event[-1].isdigit()]
-    expect("side effects that happened twice", repeated, [])
+    expect("side effects that happened twice", fleet.repeated_effects(), [])
     outcome = f"{scene.right:,} jobs right, {scene.errors.total():,} clear errors, none hung"
     times = f"slowest {scene.slowest:.1f} s; everything worked again within {recovery:.1f} s"
     return title, f"{outcome}; {times}", scene.errors
@@ -139,14 +138,14 @@ async def _check_subscribers(scene, gap):
     await scene.heard(CHANGED, subscribers)
 
 
-async def _restart(service, signal, seconds, during):
+async def restart(service, signal, seconds, during):
     await service.stop(signal)
     during.set()
     await asyncio.sleep(seconds)
     await service.start()
 
 
-async def _pause(service, seconds, during):
+async def pause(service, seconds, during):
     service.process.send_signal(SIGSTOP)
     try:
         during.set()
@@ -156,14 +155,14 @@ async def _pause(service, seconds, during):
 
 
 async def kill_a_worker(fleet, scale):
-    fault = partial(_restart, fleet.workers[0], SIGKILL, 3)
+    fault = partial(restart, fleet.workers[0], SIGKILL, 3)
     return await _survive(
         fleet, "A worker is killed", fault, WORKER_ERRORS, [LOST, "has stopped", "task stopped"]
     )
 
 
 async def restart_redis(fleet, scale):
-    fault = partial(_restart, fleet.redis, SIGKILL, 3)
+    fault = partial(restart, fleet.redis, SIGKILL, 3)
     return await _survive(
         fleet, "Redis is killed, and is back empty after 3 s", fault, REDIS_ERRORS, ["shared state"]
     )
@@ -172,19 +171,19 @@ async def restart_redis(fleet, scale):
 async def roll_a_restart(fleet, scale):
     async def roll(during):
         for worker in fleet.workers:
-            await _restart(worker, SIGTERM, 0, during)
+            await restart(worker, SIGTERM, 0, during)
             await asyncio.sleep(2)  # Until nginx tries it again.
 
     return await _survive(fleet, "Each worker is restarted in turn", roll, WORKER_ERRORS, ["shut down"])
 
 
 async def pause_redis(fleet, scale):
-    fault = partial(_pause, fleet.redis, 14)
+    fault = partial(pause, fleet.redis, 14)
     return await _survive(fleet, "Redis freezes for 14 s", fault, REDIS_ERRORS, ["shared state"])
 
 
 async def pause_a_worker(fleet, scale):
-    fault = partial(_pause, fleet.workers[1], 20)
+    fault = partial(pause, fleet.workers[1], 20)
     return await _survive(
         fleet, "A worker freezes for 20 s", fault, WORKER_ERRORS + REDIS_ERRORS, ["Contact with"]
     )

@@ -9,12 +9,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from string import Template
 
+import psutil
 import redis
 
 from bench.harness.processes import PATIENCE, ROOT, Failed, free_port, listening, resident_bytes
 
-SHOP = ROOT / "tests/server/shop.py"
-TOKEN = "soak-token-for-loopback-only"
+SHOP = ROOT / "bench/soak/server.py"
+TOKEN, OTHER_TOKEN = "soak-token-for-loopback-only", "another-token-for-loopback-only"
+TOKENS = f"{TOKEN},{OTHER_TOKEN}"
 
 
 class Service:
@@ -32,6 +34,9 @@ class Service:
     def __exit__(self, *failure):
         self._stack.close()
 
+    def sockets(self):
+        return len(psutil.Process(self.process.pid).net_connections())
+
     async def stop(self, signal):
         self.process.send_signal(signal)
         await asyncio.to_thread(self.process.wait, PATIENCE)
@@ -46,7 +51,7 @@ class Fleet:
         self._journal, self._log = folder / "journal", folder / "log"
         self._journal.touch()
         port = free_port()
-        options = ["--port", port, "--bind", "127.0.0.1", "--save", "", "--dir", folder]
+        options = ["--port", port, "--bind", "127.0.0.1", "--dir", folder]
         self.redis = Service([_program(store), *options], port)
         self.workers = [self._worker(free_port()) for _ in range(3)]
         self.port = free_port()
@@ -58,13 +63,20 @@ class Fleet:
     def megabytes(self):
         return [resident_bytes(worker.process) / 1e6 for worker in self.workers]
 
-    def keys(self):
-        with redis.Redis("127.0.0.1", self.redis.port) as store:
+    def store(self):
+        return redis.Redis("127.0.0.1", self.redis.port)
+
+    def stored_keys(self):
+        with self.store() as store:
             return set(store.scan_iter())
 
     def effects(self):
         """How often each side effect has happened, on all workers together."""
         return Counter(self._journal.read_text().splitlines())
+
+    def repeated_effects(self):
+        """Each job has a number of its own."""
+        return [event for event, times in self.effects().items() if times > 1 and event[-1].isdigit()]
 
     def tracebacks(self):
         """The workers' logs, from the first unhandled error on."""
@@ -73,7 +85,7 @@ class Fleet:
     def _worker(self, port):
         env = {
             "TERCET_STATE": f"redis://127.0.0.1:{self.redis.port}",
-            "TERCET_AUTH_TOKENS": TOKEN,
+            "TERCET_AUTH_TOKENS": TOKENS,
             "SHOP_JOURNAL": str(self._journal),
         }
         command = [sys.executable, "-m", "tercet", "run", SHOP, "--http", "--port", port]

@@ -88,10 +88,10 @@ async def abandoned_handshakes(fleet, scale):
             sessions.add(client.session)
 
     count, sessions = round(20_000 * scale), set()
-    before, keys = fleet.megabytes(), fleet.keys()
+    before, keys = fleet.megabytes(), fleet.stored_keys()
     await _each(range(count), abandon)
     expect("sessions", len(sessions - {None}), count)
-    expect("new keys in Redis", fleet.keys() - keys, set())
+    expect("new keys in Redis", fleet.stored_keys() - keys, set())
     return f"{count:,} abandoned handshakes", f"none refused, none stored; {_growth(fleet, before)}"
 
 

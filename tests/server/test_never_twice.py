@@ -157,7 +157,6 @@ def test_each_error_that_invites_a_retry_is_known_to_come_before_the_handler():
         "core/failures.py:state_unavailable",
         "server/rate_limit.py:_spend",
         "transport/auth.py:caller_of",
-        "transport/edge.py:_receive_other",
         "transport/http.py:_get",
     }
 

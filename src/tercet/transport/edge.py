@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from tercet.core.failures import AlreadyAnswered, explain, interrupted, state_unavailable
+from tercet.core.failures import AlreadyAnswered, explain, interrupted
 from tercet.core.request import Request
 from tercet.core.runtime import Runtime
 from tercet.protocol.content import error_result
@@ -156,7 +156,8 @@ class Edge:
         except ProtocolError as error:
             return refuse(error, link, id_of(message))
         except StateUnavailable:
-            return refuse(state_unavailable(), link, None)
+            # It is about a call that has begun, so the client must not be told to try again.
+            return refuse(interrupted("The shared state cannot be reached to pass this on."), link, None)
         return None
 
     async def _answer_batch(self, batch: list[Any], link: Link) -> bytes | None:
