@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tercet import Client, ProtocolError, RateLimit, Server, SettingError
+from tercet import Client, ProtocolError, RateLimit, Server, SettingError, ToolEntry
 from tercet.check import count_tokens, tool_tokens
 from tercet.gateway import Defer, proxy
 from tercet.gateway.defer import DEFER_TOOLS
@@ -85,6 +85,42 @@ async def test_a_large_catalog_stays_small():
         found = await text(client, "find_tools", query="list things")
         assert len(found.splitlines()) == 5
         assert count_tokens(found) < 2500
+
+
+@pytest.mark.parametrize("word", ["detail ", "細部", "x9_Q"])
+async def test_no_reply_is_long_and_all_of_a_huge_schema_can_be_had(word):
+    async def run(request):
+        return {"content": []}
+
+    def group(size):
+        fields = {f"field{n}": {"type": "string", "description": word * 30} for n in range(size)}
+        return {"type": "object", "properties": fields, "required": ["field0"]}
+
+    schema = {"type": "object", "properties": {"small": group(1), "wide": group(900)}, "required": ["small"]}
+    mcp = Server("huge", middleware=[Defer()])
+    for number in range(6):
+        definition = {"name": f"create_thing{number}", "description": word * 3000, "inputSchema": schema}
+        mcp.add_entry(ToolEntry(definition=definition, run=run))
+    async with Client(mcp) as client:
+
+        async def ask(tool="find_tools", **arguments):
+            reply = await text(client, tool, **arguments)
+            assert count_tokens(reply) <= 2500
+            return reply
+
+        assert len([json.loads(line) for line in (await ask(query="create things")).splitlines()]) == 5
+        shown = json.loads(await ask(query="create_thing1"))["inputSchema"]
+        assert (shown["required"], shown["properties"]["small"]) == (["small"], group(1))
+        assert "`small` is missing" in await ask("call_write_tool", name="create_thing1")
+        names, more = [], "start=0."
+        while more:
+            start = int(more.rpartition("=")[2][:-1])
+            reply = await ask(query="create_thing1", path="/properties/wide/properties", start=start)
+            page, _, more = reply.partition("\n")
+            names += json.loads(page)
+        assert names == list(group(900)["properties"])
+        last = await ask(query="create_thing1", path="/properties/wide/properties/field899")
+        assert json.loads(last) == group(1)["properties"]["field0"]
 
 
 @pytest.mark.parametrize("version", ERAS)

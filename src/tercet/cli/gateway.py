@@ -1,5 +1,6 @@
 """`tercet gateway`."""
 
+import asyncio
 from functools import partial
 from typing import Annotated
 
@@ -16,6 +17,8 @@ def gateway(
     *words: Annotated[str, Parameter(name="TARGET", help=_HELP)],
     defer: Flag = False,
     semantic: Flag = False,
+    result_tokens: int | None = None,
+    update_lock: Flag = False,
     serving: Serving = STDIO,
 ) -> None:
     """Serve other servers or a REST API, reshaped.
@@ -23,10 +26,18 @@ def gateway(
     Args:
         defer: Show the model a search for tools instead of the tools.
         semantic: Defer, and search by meaning as well as by words.
+        result_tokens: Turn a result of more tokens than this into a resource.
+        update_lock: Write what the upstreams offer to the file's `lock`, show what has changed, and stop.
     """
     from tercet.gateway import load
 
     own, command = split_command(words)
     if len(own) > 1:
         raise SettingError(f"Unexpected {own[1]!r}. To run a command, put it after `--`.")
-    serving.serve(partial(load, own[0] if own else None, command, defer=defer, semantic=semantic))
+    make = partial(
+        load, own[0] if own else None, command, defer=defer, semantic=semantic, result_tokens=result_tokens
+    )
+    if update_lock:
+        print("\n".join(asyncio.run(make().update_lock())) or "Nothing has changed.")
+    else:
+        serving.serve(make)

@@ -5,29 +5,31 @@ import re
 from collections import Counter, deque
 from collections.abc import Container, Sequence
 from contextlib import suppress
-from typing import Any
 
 from tercet import Entry, Handler, ProtocolError, Provider, Request, ResourceEntry, ToolEntry
 from tercet.gateway.entries import MIRROR
 from tercet.gateway.primitives import is_read_only
-from tercet.gateway.search import ToolIndex
-from tercet.protocol import INVALID_PARAMS, BadArguments, Json, as_text, block, clip, nearest
+from tercet.gateway.search import ToolIndex, replies
+from tercet.gateway.search.replies import FIND, READ, WRITE, MirroredResource
+from tercet.protocol import INVALID_PARAMS, BadArguments, Json, block, clip, nearest
 from tercet.schema import Validator, repair_arguments
 
-FIND, READ, WRITE = "find_tools", "call_read_tool", "call_write_tool"
 DEFER_TOOLS = frozenset({FIND, READ, WRITE})
 
 _FOUND = 5
-_FOUND_LENGTH = 7000  # Characters of schemas in one answer. The best match's is always whole.
 _INDEX_LENGTH = 1700  # With the rest of the description, it stays under what some hosts cut.
-_SUMMARY_LENGTH = 200
+_ERROR_LENGTH = 1200
 _MOST_VIEWS = 32
 _MOST_VALIDATORS = 1000
 _WHOLE_LIST = "tercet.defer"  # In a request's state while it wants every tool, deferred or not.
 
 _QUERY = {
     "type": "object",
-    "properties": {"query": {"type": "string", "description": "The task in a few words, or a tool's name."}},
+    "properties": {
+        "query": {"type": "string", "description": "The task in a few words, or a tool's name."},
+        "path": {"type": "string", "description": "With a name: the part of its schema to show."},
+        "start": {"type": "integer", "minimum": 0},
+    },
     "required": ["query"],
 }
 _CALL = {
@@ -104,7 +106,9 @@ class Defer(Provider):
         given = self._checked(through, request.params.get("arguments") or {}, schema)
         if through == FIND:
             view = await self._view(request.replace({}, "tools/list"))
-            return {"content": [block(await view.find(given["query"]))]}
+            return {
+                "content": [block(await view.find(given["query"], given.get("path"), given.get("start", 0)))]
+            }
         name = given["name"]
         tool = await self._tool(name, request)
         if through == READ and not is_read_only(tool):
@@ -114,11 +118,11 @@ class Defer(Provider):
             params = {**request.params, "name": name, "arguments": arguments}
             return await request.serve(request.nest("tools/call", params))
         except BadArguments as error:
-            raise _with_schema(error, tool) from None
+            raise await _with_schema(error, tool) from None
         except ProtocolError as error:
             if error.code != INVALID_PARAMS or "requestState" in request.params:
                 raise
-            raise _with_schema(error, tool) from None
+            raise await _with_schema(error, tool) from None
 
     async def _tool(self, name: str, request: Request) -> Json:
         """As the caller would see it listed. Only other middleware makes it worth listing them all."""
@@ -187,52 +191,28 @@ class _View:
         lines = [_overview(kind, names, room) for kind, names in offered.items() if names]
         return "\n".join(lines) or "There are none yet."
 
-    async def find(self, query: str) -> str:
+    async def find(self, query: str, path: str | None, start: int) -> str:
         if (exact := self.tools.get(query.strip())) is not None:
-            return _described([exact])
+            if path or start:
+                return await asyncio.to_thread(replies.schema_part, exact, path or "", int(start))
+            return await asyncio.to_thread(replies.described, [exact])
         if self._index is None or (self._index.done() and self._index.exception()):
             tools = [each for name, each in self.tools.items() if not (self.resources and name == MIRROR)]
-            tools += map(_Reading, self.resources)
+            tools += map(MirroredResource, self.resources)
             building = asyncio.to_thread(ToolIndex, tools, semantic=self._semantic)
             self._index = asyncio.create_task(building)
         index = await asyncio.shield(self._index)
         found = await asyncio.to_thread(index.search, query, _FOUND)
-        return _described(found) if found else "No tool matches. Try other words."
+        return (
+            await asyncio.to_thread(replies.described, found)
+            if found
+            else "No tool matches. Try other words."
+        )
 
 
-class _Reading(dict[str, Any]):
-    """A mirrored resource, in the shape of a tool for the search."""
-
-    def __init__(self, resource: ResourceEntry) -> None:
-        self.address, self.about = resource.address, str(resource.definition.get("description") or "")
-        super().__init__(name=resource.name, description=f"{self.about}\n{self.address}")
-
-    def line(self) -> str:
-        call = {"name": MIRROR, "callWith": READ, "arguments": {"uri": self.address}}
-        return as_text({**call, "description": clip(self.about, 2 * _SUMMARY_LENGTH)})
-
-
-def _with_schema(error: Exception, tool: Json) -> BadArguments:
-    return BadArguments(f"{error}\nThe inputSchema of {tool['name']} is {as_text(tool['inputSchema'])}")
-
-
-def _described(tools: Sequence[Json]) -> str:
-    """One line of JSON for each tool. Those that would make the answer long come without a schema."""
-    lines: list[str] = []
-    room = _FOUND_LENGTH
-    for tool in tools:
-        if isinstance(tool, _Reading):
-            lines.append(tool.line())
-            continue
-        about = str(tool.get("description") or "")
-        brief = {"name": tool["name"], "callWith": READ if is_read_only(tool) else WRITE}
-        line = as_text({**brief, "description": about, "inputSchema": tool["inputSchema"]})
-        if lines and len(line) > room:
-            rest = f"Give {FIND} this name to see it."
-            line = as_text({**brief, "description": clip(about, _SUMMARY_LENGTH), "inputSchema": rest})
-        room -= len(line)
-        lines.append(line)
-    return "\n".join(lines)
+async def _with_schema(error: Exception, tool: Json) -> BadArguments:
+    schema = await asyncio.to_thread(replies.schema_of, tool, replies.MOST_TOKENS - _ERROR_LENGTH // 2)
+    return BadArguments(f"{clip(str(error), _ERROR_LENGTH)}\nThe inputSchema of {tool['name']} is {schema}")
 
 
 def _overview(kind: str, names: list[str], room: int) -> str:

@@ -19,7 +19,7 @@ from tercet import Server, SettingError
 from tercet.client import Target, TargetError, command_line, from_config, is_gateway_file, is_url, resolve
 from tercet.gateway import tables
 from tercet.gateway.forwarding import log
-from tercet.gateway.rules import Rules
+from tercet.gateway.rules import ResultTokens, Rules
 from tercet.gateway.server import Gateway
 from tercet.gateway.session import SessionSettings
 from tercet.gateway.tables import key_of
@@ -42,6 +42,8 @@ class File(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     instructions: str | None = None
     defer: bool = False
     semantic: bool = False
+    lock: str | None = None
+    result_tokens: ResultTokens | None = None
     servers: dict[str, dict[str, Any]] = {}
 
 
@@ -91,8 +93,10 @@ def load(
     *,
     defer: bool = False,
     semantic: bool = False,
+    result_tokens: int | None = None,
 ) -> Gateway:
     """The gateway for a TOML file, for any other TARGET, or for a command; or else for ./gateway.toml."""
+    tables.read({"result_tokens": result_tokens}, File, "")
     source = os.fspath(source) if source else None if command else DEFAULT_FILE
     try:
         if source and not command and not is_url(source) and is_gateway_file(source):
@@ -105,10 +109,19 @@ def load(
     except TargetError as error:
         raise SettingError(str(error)) from None
     semantic |= file.semantic
-    gateway = Gateway(file.name, instructions=file.instructions, defer=defer or file.defer, semantic=semantic)
+    gateway = Gateway(
+        file.name,
+        instructions=file.instructions,
+        defer=defer or file.defer,
+        semantic=semantic,
+        lock=file.lock,
+    )
     ancestors = _ancestors(source)
     for each in named:
-        _add(gateway, each, len(named) > 1, ancestors)
+        rules = msgspec.structs.replace(
+            each.rules, result_tokens=each.rules.result_tokens or result_tokens or file.result_tokens
+        )
+        _add(gateway, each._replace(rules=rules), len(named) > 1, ancestors)
     return gateway
 
 
@@ -146,7 +159,8 @@ def _read(path: Path) -> tuple[File, list[_Named]]:
         names = [each.upstream.name for each in named]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise SettingError(f"two servers are called {twice!r}. Pick a config's servers with `server`.")
-        return file, named
+        lock = file.lock and str(folder / os.path.expanduser(file.lock))
+        return msgspec.structs.replace(file, lock=lock), named
 
 
 @contextmanager

@@ -5,7 +5,11 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from tercet import Entry, Handler, Mount, PromptEntry, Provider, Request, ResourceEntry, Server, ToolEntry
+from tercet.check import strip_hidden
+from tercet.gateway.budget import ResultBudget
 from tercet.gateway.entries import MIRROR, renamed
+from tercet.gateway.hidden import without_hidden
+from tercet.gateway.lock import UPDATE, Reviewed
 from tercet.gateway.parameters import Misfit, compacted
 from tercet.gateway.primitives import as_tool, is_read_only
 from tercet.gateway.rules import Rules, ToolRule, matches, prefixed, tool_name
@@ -13,15 +17,19 @@ from tercet.gateway.tables import key_of
 from tercet.gateway.tools import reshaped
 from tercet.gateway.upstream import Upstream
 from tercet.gateway.uris import UriPrefix
-from tercet.protocol import Json, nearest
+from tercet.protocol import Json, clip, nearest
 
 _NO_RULE = ToolRule()
 _GUARDS = ("hide", "tools")
 
 
 class Member(Provider):
-    def __init__(self, server: Server | Upstream, rules: Rules, where: str) -> None:
+    def __init__(
+        self, server: Server | Upstream, rules: Rules, where: str, reviewed: Reviewed | None
+    ) -> None:
         self.server, self.rules, self.where = server, rules, where
+        self._reviewed = reviewed
+        self._budget = ResultBudget(rules.result_tokens) if rules.result_tokens else None
         self.uris = UriPrefix(rules.uri_prefix, None) if rules.uri_prefix else None
         self.pinned: set[str] = set()  # As clients see them.
         self._inner = server if isinstance(server, Upstream) else Mount(server)
@@ -39,6 +47,22 @@ class Member(Provider):
 
     def admits(self, request: Request) -> bool:
         return request.allows(frozenset(self.rules.scopes))
+
+    def instructions_for(self, request: Request) -> str | None:
+        text = self.server.instructions_for(request) if self.admits(request) else None
+        if not text or (self._reviewed and text != self._reviewed.instructions):
+            return None
+        return strip_hidden(text) if self.rules.strip_hidden else text
+
+    async def to_review(self) -> Reviewed:
+        """What it offers now, apart from the tools that the rules leave out."""
+        server = self.server
+        entries, instructions = (
+            await server.fetch()
+            if isinstance(server, Upstream)
+            else (self._inner.entries(), server.instructions)
+        )
+        return Reviewed.of((x for x in entries if x.kind != "tool" or self.rules.shows(x.name)), instructions)
 
     def addresses(self) -> set[str]:
         """Those that another server must not have too, before any prefix."""
@@ -60,19 +84,21 @@ class Member(Provider):
         if self._made_for != (made_for := (self.uris, reserved, taken)):
             self._made_for, self._made = made_for, {}
         self._made = {
-            each: self._made[each] if each in self._made else self._reshaped(each, reserved, taken)
+            each: self._made[each] if each in self._made else self._finished(each, reserved, taken)
             for each in own
         }
         self._learn_names()
         if not any(self._unmatched(*_GUARDS)):
             self._cleared |= self._names["tools"]
-        return [
+        offered = [
             each
             for entry, made in self._made.items()
-            if entry.kind != "tool" or entry.common or entry.name in self._cleared
+            if (entry.kind != "tool" or entry.common or entry.name in self._cleared)
+            and self._is_reviewed(entry)
             for each in made
             if not self._hides(entry, each)
         ]
+        return [*offered, *(self._budget.entries() if self._budget else ())]
 
     def problems(self) -> Iterator[str]:
         """Where the rules do not fit what the upstream last offered."""
@@ -91,9 +117,21 @@ class Member(Provider):
         """What an operator should know, but that does not stop the start."""
         if withheld := self._names["tools"] - self._cleared:
             yield f"Until its rules fit, {len(withheld)} tools of the server {self.server.name} are withheld."
+        if changed := [
+            each.name for each, made in self._made.items() if made and not self._is_reviewed(each)
+        ]:
+            yield (
+                f"These of the server {self.server.name} are new or have changed, and are withheld until "
+                f"`{UPDATE}`: {clip(repr(changed), 1000)}"
+            )
+        if self._reviewed and self.server.instructions not in (None, self._reviewed.instructions):
+            yield f"The instructions of the server {self.server.name} have changed, and are withheld."
 
     async def notify_resource_updated(self, uri: str, *, local: bool = False) -> None:
         await super().notify_resource_updated(self.uris.outward(uri) if self.uris else uri, local=local)
+
+    def _is_reviewed(self, own: Entry) -> bool:
+        return self._reviewed is None or self._reviewed.allows(own)
 
     def _hides(self, own: Entry, made: Entry) -> bool:
         """By the name that clients see."""
@@ -126,6 +164,14 @@ class Member(Provider):
                 if not (found or matches(pattern, self.rules.optional)):
                     yield key, pattern
 
+    def _finished(self, own: Entry, reserved: Set[str], taken: Set[tuple[str, str]]) -> list[Entry]:
+        made = self._reshaped(own, reserved, taken)
+        if self._budget and not own.common:
+            return [
+                self._budget.applied(each) if each.kind in ("tool", "resource") else each for each in made
+            ]
+        return made
+
     def _reshaped(self, own: Entry, reserved: Set[str], taken: Set[tuple[str, str]]) -> list[Entry]:
         rules = self.rules
         if own.common:
@@ -140,6 +186,8 @@ class Member(Provider):
             if (own.kind, own.name) in taken
             else prefixed(rules.prefix, own.name)
         )
+        if rules.strip_hidden:
+            name, entry = strip_hidden(name), _stripped(entry)
         if own.kind == "tool" and name in reserved:
             name = tool_name(f"{self.server.name}_{name}")
         entry = renamed(self.uris.applied(entry) if self.uris else entry, name)
@@ -165,6 +213,18 @@ class Member(Provider):
 
 def _is_known(provider: Provider) -> bool:
     return provider.known and all(map(_is_known, provider.inner))
+
+
+def _stripped(entry: Entry) -> Entry:
+    entry = replace(entry, definition={**without_hidden(entry.definition), "name": entry.name})
+    if not isinstance(entry, ResourceEntry) or (lister := entry.lister) is None:
+        return entry
+
+    async def list_stripped(request: Request) -> Json:
+        page = await lister(request)
+        return {**page, "resources": list(map(without_hidden, page["resources"]))}
+
+    return replace(entry, lister=list_stripped)
 
 
 async def _private(request: Request, call_next: Handler) -> Json:

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import TypeGuard
 
 from tercet import Entry, Provider, Request, SettingError
+from tercet.gateway.budget import STORED_RESULTS
 from tercet.gateway.entries import MIRROR, scheme_of
 from tercet.gateway.forwarding import log
 from tercet.gateway.member import Member
@@ -101,6 +102,7 @@ class Members(Provider):
         """Where servers have the same URI, all get a prefix, so that none is taken for another's."""
         addresses = {each: each.addresses() for each in self.all if not each.rules.uri_prefix}
         counts = Counter(address for own in addresses.values() for address in own)
+        counts[STORED_RESULTS.key] += any(each.rules.result_tokens for each in self.all)
         for member, own in addresses.items():
             for scheme in {scheme_of(address) for address in own if counts[address] > 1}:
                 member.prefix_scheme(scheme)
@@ -112,4 +114,5 @@ def _depends_on_caller(server: object) -> TypeGuard[Upstream]:
 
 def _may_mirror(member: Member) -> bool:
     rules = member.rules
-    return rules.mirror or not isinstance(member.server, Upstream) or any(x.resource for x in rules.per_tool)
+    has_resources = rules.result_tokens or any(each.resource for each in rules.per_tool)
+    return bool(rules.mirror or has_resources or not isinstance(member.server, Upstream))

@@ -8,8 +8,12 @@ from msgspec import Meta, Struct
 
 from tercet import ToolAnnotations, UriTemplate
 
+LEAST_TOKENS = 300  # Of a budget for results, so that an excerpt has room beside its directions.
+
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*"
+
+ResultTokens = Annotated[int, Meta(ge=LEAST_TOKENS)]
 
 
 class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -75,6 +79,8 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     optional: tuple[str, ...] = ()
     read_only: bool = False
     mirror: bool = False
+    strip_hidden: bool = True
+    result_tokens: ResultTokens | None = None
     scopes: tuple[str, ...] = ()
     tools: dict[str, ToolRule] = {}
 

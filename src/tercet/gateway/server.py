@@ -1,24 +1,33 @@
 """`Gateway`: many upstreams as one server."""
 
-from collections.abc import AsyncIterator, Sequence
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from inspect import isawaitable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from tercet import Client, Middleware, Request, Server, SettingError
+from tercet import Client, ClientError, Middleware, Request, Server, SettingError, ToolEntry
 from tercet.client import Question, is_url
+from tercet.gateway import lock as locks
 from tercet.gateway import tables
 from tercet.gateway.defer import DEFER_TOOLS, Defer
+from tercet.gateway.excerpts import BYTES_PER_TOKEN
+from tercet.gateway.forwarding import log
 from tercet.gateway.member import Member
 from tercet.gateway.members import Members
 from tercet.gateway.rules import Rules
 from tercet.gateway.session import NobodyToAsk, SessionSettings
 from tercet.gateway.upstream import WAIT_AMONG_OTHERS, Upstream
+from tercet.protocol import encode
 
 S = TypeVar("S", bound=Struct)
+
+_COSTLY_TOKENS = 20_000
 
 
 class Gateway(Server):
@@ -28,6 +37,7 @@ class Gateway(Server):
         *,
         defer: bool = False,
         semantic: bool = False,
+        lock: str | os.PathLike[str] | None = None,
         middleware: Sequence[Middleware] = (),
         **options: Any,
     ) -> None:
@@ -35,9 +45,12 @@ class Gateway(Server):
         Args:
             defer: Show the model a search for tools instead of the tools.
             semantic: Defer, and search by meaning as well as by words.
+            lock: The file that says what was reviewed. All else is withheld.
             options: Those of `Server`.
         """
-        defer |= semantic
+        self._defers = defer = defer or semantic
+        self._lock = Path(lock) if lock else None
+        self._reviewed = locks.read(self._lock) if self._lock and self._lock.exists() else {}
         self._members = Members(DEFER_TOOLS if defer else frozenset())
         self._members.is_reporting = True  # Mounted, it never has a start of its own to stop.
         self._has_started = False
@@ -48,7 +61,8 @@ class Gateway(Server):
 
     def add(self, server: Server | Upstream, rules: Rules | None = None, where: str = "") -> None:
         """Offer what `server` does, under `rules`. `where` is their key, for messages."""
-        self._members.add(member := Member(server, rules or Rules(), where))
+        reviewed = self._reviewed.get(server.name, locks.Reviewed()) if self._lock else None
+        self._members.add(member := Member(server, rules or Rules(), where, reviewed))
         if member.has_listed:
             self._members.entries()
             if problems := list(member.problems()):
@@ -60,19 +74,53 @@ class Gateway(Server):
         parts = [
             f"{each.server.name}: {text}" if len(members) > 1 else text
             for each in members
-            if each.admits(request) and (text := each.server.instructions_for(request))
+            if (text := each.instructions_for(request))
         ]
         return self.instructions if self.instructions is not None else "\n\n".join(parts) or None
 
+    async def update_lock(self) -> list[str]:
+        """Record what the upstreams offer now. Returns the differences, as lines for a reviewer."""
+        if self._lock is None:
+            raise SettingError('There is no lock to update. Put `lock = "gateway.lock"` in the gateway file.')
+        members = self._members.all
+        fetched = await asyncio.gather(*(each.to_review() for each in members), return_exceptions=True)
+        now: dict[str, locks.Reviewed] = {}
+        for member, found in zip(members, fetched, strict=True):
+            if isinstance(found, ClientError):
+                raise SettingError(
+                    f"{self._lock} was not changed: {member.server.name} gave no list. {found}"
+                )
+            if isinstance(found, BaseException):
+                raise found
+            now[member.server.name] = found
+        locks.write(self._lock, now)
+        return list(locks.differences(self._reviewed, now))
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Any]:
+        if self._lock and not self._has_started:
+            locks.read(self._lock)  # Says what to do about one that is missing.
         self._members.is_reporting = self._has_started
         async with super().running() as edge:
             if not self._has_started:
                 self._members.check()
                 self._has_started = self._members.is_reporting = True
                 self._members.report()
+                if not self._defers:
+                    _warn_of_cost(self.catalog.tools.values())
             yield edge
+
+
+def _warn_of_cost(tools: Iterable[ToolEntry]) -> None:
+    shown = ("name", "description", "inputSchema")
+    costs = {x.name: len(encode([x.definition.get(key) for key in shown])) / BYTES_PER_TOKEN for x in tools}
+    if (total := sum(costs.values())) > _COSTLY_TOKENS:
+        most = max(costs, key=costs.__getitem__)
+        log.warning(
+            "These %s tools take about %s tokens of a model's context in every request, and %r alone %s. "
+            "Put `defer = true` at the top of the gateway file, or add --defer; or pick tools with `keep`.",
+            *(len(costs), f"{round(total, -3):,.0f}", most, f"{round(costs[most], -2):,.0f}"),
+        )
 
 
 def proxy(target: Any, *, name: str = "upstream", defer: bool = False, **options: Any) -> Gateway:
@@ -83,13 +131,14 @@ def proxy(target: Any, *, name: str = "upstream", defer: bool = False, **options
         options: The keys of an upstream's table in the gateway file, and options of `Client`.
     """
     options.setdefault("wait", WAIT_AMONG_OTHERS)
+    lock = options.pop("lock", None)
     rules, settings = _taken(options, Rules), _taken(options, SessionSettings)
     if as_caller := options.get("token") == "caller":
         del options["token"]
         if settings.shared or not is_url(target):
             raise SettingError('token="caller" needs a URL, and cannot be shared.')
     Client(target, **options)  # A wrong option fails here, rather than at every attempt to connect.
-    gateway = Gateway(name, defer=defer)
+    gateway = Gateway(name, defer=defer, lock=lock)
     gateway.add(Upstream(name, partial(_client, target, options), settings, as_caller=as_caller), rules)
     return gateway
 

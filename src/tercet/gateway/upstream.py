@@ -55,7 +55,7 @@ class Upstream(Provider):
             is_alone: Otherwise it may fill only half of the limit on calls, to leave room for the others.
         """
         self.name, self.known = name, False
-        self.make_client = make_client
+        self._make_client = make_client
         self._settings, self._as_caller, self._share = settings, as_caller, 1 if is_alone else 0.5
         self._wait = (
             (WAIT_ALONE if is_alone else WAIT_AMONG_OTHERS) if settings.wait is None else settings.wait
@@ -87,6 +87,10 @@ class Upstream(Provider):
             yield self._rest
         yield from self._listings
 
+    @property
+    def instructions(self) -> str | None:
+        return self._own.connection.catalog.get("instructions")
+
     def instructions_for(self, request: Request) -> str | None:
         session = self._users.get(request.caller) if self._as_caller else self._own
         return session.connection.catalog.get("instructions") if session else None
@@ -115,6 +119,15 @@ class Upstream(Provider):
             with suppress(TooBusy):
                 await self._users.open(request.caller).connection.attempted(self._wait)
 
+    async def fetch(self) -> tuple[list[Entry], str | None]:
+        """Its entries and instructions, with the file's credentials. Raises `ClientError` for any gap."""
+        async with self._own.connection as connection:
+            client = await connection.ready(max(self._wait, WAIT_ALONE))
+            for method, error in connection.refusals.items():
+                raise ClientError(f"It failed to answer {method}: {error}")
+            self._listings.update(self._own, self._completes)
+            return list(self._listings), client.instructions
+
     async def refresh(self) -> None:
         """Whoever finds an earlier refresh still running does not wait for it again."""
         if not (self._refreshing or self._as_caller):
@@ -139,10 +152,10 @@ class Upstream(Provider):
 
     def _client(self, session: Session, **options: Any) -> Client:
         if session.caller is None:
-            return self.make_client(**options, on_notification=self._conditional.on_notification)
+            return self._make_client(**options, on_notification=self._conditional.on_notification)
         if self._as_caller:
-            return self.make_client(**options, token=partial(_token_of, session))
-        return self.make_client(**options, version=self._version)
+            return self._make_client(**options, token=partial(_token_of, session))
+        return self._make_client(**options, version=self._version)
 
     async def _session_for(self, caller: Caller | None, seconds: float) -> Session:
         """A 2026-07-28 server keeps nothing for a session, so one connection can serve all users."""
