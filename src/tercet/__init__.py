@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tercet.auth.provider_tokens import provider_token as provider_token
+    from tercet.auth.jwt import JWTAuth as JWTAuth
+    from tercet.auth.signin import SignIn as SignIn
+    from tercet.auth.verifier import StaticTokens as StaticTokens
     from tercet.client import Client as Client
     from tercet.client import ClientError as ClientError
     from tercet.core.calls.context import Context as Context
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from tercet.core.limits import Limits as Limits
     from tercet.core.peers import Caller as Caller
     from tercet.core.peers import ClientInfo as ClientInfo
+    from tercet.core.provider_tokens import provider_token as provider_token
     from tercet.core.request import Handler as Handler
     from tercet.core.request import Middleware as Middleware
     from tercet.core.request import Request as Request
@@ -55,12 +58,12 @@ if TYPE_CHECKING:
     from tercet.server.server import Server as Server
     from tercet.state.base import State as State
     from tercet.state.base import StateUnavailable as StateUnavailable
-    from tercet.transport.auth import StaticTokens as StaticTokens
-    from tercet.transport.jwt import JWTAuth as JWTAuth
 else:
     # A name loads when it is first used, so that each program pays only for what it needs.
     _MODULES = {
-        "auth.provider_tokens": "provider_token",
+        "auth.jwt": "JWTAuth",
+        "auth.signin": "SignIn",
+        "auth.verifier": "StaticTokens",
         "client": "Client ClientError",
         "core.calls.context": "Context get_context",
         "core.calls.questions": "Answer",
@@ -73,6 +76,7 @@ else:
         "core.functions.tools": "ToolAnnotations",
         "core.limits": "Limits",
         "core.peers": "Caller ClientInfo",
+        "core.provider_tokens": "provider_token",
         "core.request": "Handler Middleware Request",
         "extras": "SettingError",
         "protocol.content": "AssistantMessage Audio EmbeddedResource Image Message ResourceContent "
@@ -84,11 +88,9 @@ else:
         "server.rate_limit": "RateLimit",
         "server.server": "Server",
         "state.base": "State StateUnavailable",
-        "transport.auth": "StaticTokens",
-        "transport.jwt": "JWTAuth",
     }
     _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
-    __all__ = sorted(_HOMES.keys() - {"JWTAuth"})  # That one needs an extra, which `import *` must not.
+    __all__ = sorted(_HOMES.keys() - {"JWTAuth", "SignIn"})  # Those need extras, and `import *` must not.
 
     def __getattr__(name):
         if name not in _HOMES:

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tercet import Caller, Client, ProtocolError, Server, SettingError
-from tercet.auth import provider_tokens
+from tercet.core import provider_tokens
 from tercet.gateway import proxy
 from tests.gateway.support import HERE, UPSTREAM, gateway_of, saved, table, text, tools
 from tests.support.processes import free_port, node_package, serving

@@ -108,7 +108,7 @@ class JWTAuth(OAuthVerifier):
             found = f"is {clip(' '.join(audiences))!r}" if audiences else "is missing"
             wanted = " or ".join(map(repr, self._audiences))
             raise InvalidToken(f"The token's audience ({self._audience_claim}) {found}. It must be {wanted}.")
-        client_id = claims.get("client_id") or claims.get("azp")
+        client_id = claims.get("client_id") or claims.get("azp") or claims.get("cid")  # The last is Okta's.
         if not (subject := claims.get("sub") or client_id):
             raise InvalidToken("The token names neither a subject (sub) nor a client.")
         issued = scopes_in(claims)

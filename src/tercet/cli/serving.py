@@ -13,7 +13,18 @@ from tercet.extras import SettingError
 if TYPE_CHECKING:
     from tercet.server.server import Server
 
-_SETTINGS = ("state", "public_url", "auth_issuer", "auth_audience", "auth_jwks_url")
+_SETTINGS = (
+    *("state", "database", "public_url", "auth_issuer", "auth_jwks_url"),
+    *("signin_provider", "signin_client_id", "signin_client_secret", "signin_grants"),
+)
+_REPEATED = {
+    "cors_origin": "cors_origins",
+    "allowed_host": "allowed_hosts",
+    "auth_token": "auth_tokens",
+    "auth_audience": "auth_audience",
+    "signin_allow": "signin_allow",
+}
+_Repeated = Annotated[list[str], Parameter(show_default=False)]
 
 
 @Parameter(name="*", group="Serving", negative="")
@@ -29,17 +40,31 @@ class Serving:
     """How many processes serve. More than one needs --state."""
     state: str | None = None
     """A Redis URL for the state that processes share (TERCET_STATE)."""
+    database: str | None = None
+    """A SQLite file or a PostgreSQL URL for sign-ins and durable calls (TERCET_DATABASE)."""
     public_url: str | None = None
     """The endpoint's URL as clients see it, behind a proxy (TERCET_PUBLIC_URL)."""
-    cors_origin: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
+    allowed_host: _Repeated = field(default_factory=list)
+    """A further name that the server is reached by (TERCET_ALLOWED_HOSTS)."""
+    cors_origin: _Repeated = field(default_factory=list)
     """A site whose pages may call the server (TERCET_CORS_ORIGINS)."""
+    signin_provider: str | None = None
+    """Sign users in at github, google or an OpenID Connect issuer (TERCET_SIGNIN_PROVIDER)."""
+    signin_client_id: str | None = None
+    """The app that is registered there, with the callback /auth/callback (TERCET_SIGNIN_CLIENT_ID)."""
+    signin_client_secret: str | None = None
+    """Its secret. Other users can see a command line, so prefer TERCET_SIGNIN_CLIENT_SECRET."""
+    signin_allow: _Repeated = field(default_factory=list)
+    """Who gets in: `*@example.com`, `group:NAME`, `org:NAME`, or `*` for anyone (TERCET_SIGNIN_ALLOW)."""
+    signin_grants: str | None = None
+    """Scopes for those who match: `group:admins=notes:admin, *=notes:read` (TERCET_SIGNIN_GRANTS)."""
     auth_issuer: str | None = None
     """Accept JWTs from this issuer (TERCET_AUTH_ISSUER)."""
-    auth_audience: str | None = None
-    """The audience that they must name; the public URL unless given (TERCET_AUTH_AUDIENCE)."""
+    auth_audience: _Repeated = field(default_factory=list)
+    """An audience that they may name; the public URL unless given (TERCET_AUTH_AUDIENCE)."""
     auth_jwks_url: str | None = None
     """Where its keys are, if it has no metadata (TERCET_AUTH_JWKS_URL)."""
-    auth_token: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
+    auth_token: _Repeated = field(default_factory=list)
     """Accept a fixed token. Other users can see a command line, so prefer TERCET_AUTH_TOKENS."""
     allow_unauthenticated: bool = False
     """Listen beyond loopback with no auth."""
@@ -75,7 +100,7 @@ class Serving:
     def _export(self) -> None:
         """As settings in the environment, flags reach every worker by the road that exists anyway."""
         values = {name: getattr(self, name) for name in _SETTINGS}
-        values |= {"cors_origins": ",".join(self.cors_origin), "auth_tokens": ",".join(self.auth_token)}
+        values |= {name: ",".join(getattr(self, flag)) for flag, name in _REPEATED.items()}
         values |= {
             name: "1" for name in ("allow_unauthenticated", "trust_host_approval") if getattr(self, name)
         }

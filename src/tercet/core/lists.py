@@ -54,7 +54,8 @@ class Lists:
             return {field: as_json(await _filtered(self._shown(request), request)), **_UNCACHED}
         shows, caller = self.catalog.shows, request.caller
         scopes = request.peer.trusted or self.catalog.scopes.intersection(caller.scopes if caller else ())
-        view = method, scopes, bytes([shows(each, request) for each in self._judged[method]])
+        step_up = (caller and caller.step_up_scopes) or None
+        view = method, scopes, step_up, bytes([shows(each, request) for each in self._judged[method]])
         if (reply := self._replies.get(view)) is None:
             if len(self._replies) >= _MOST_VIEWS:
                 self._replies.clear()
@@ -66,13 +67,25 @@ class Lists:
 
     def _shown(self, request: Request) -> dict[Entry, Json]:
         allows = self.catalog.allows
-        shown = {each: each.definition for each in self._entries[request.method] if allows(each, request)}
+        shown = {
+            each: each.definition
+            for each in self._entries[request.method]
+            if allows(each, request) or self._could_step_up_to(each, request)
+        }
         if mirror.TOOL in shown:
             if resources := [each for each in self.catalog.mirrored if allows(each, request)]:
                 shown[mirror.TOOL] = mirror.definition(resources)
             else:
                 del shown[mirror.TOOL]
         return shown
+
+    def _could_step_up_to(self, entry: Entry, request: Request) -> bool:
+        """Such an entry is listed, since only a refused call makes a client ask for its scopes."""
+        if not (caller := request.caller) or not caller.step_up_scopes:
+            return False
+        return entry.scopes <= caller.step_up_scopes.union(caller.scopes) and self.catalog.shows(
+            entry, request
+        )
 
 
 async def with_listers(

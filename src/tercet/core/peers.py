@@ -2,6 +2,7 @@
 
 from asyncio import Task
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -23,6 +24,8 @@ class Caller:
     issuer: str | None = None
     expires_at: float | None = None
     claims: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    step_up_scopes: frozenset[str] = frozenset()
+    """Those that the user has, and this client has not asked for yet."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scopes", scope_set(self.scopes))
@@ -62,6 +65,8 @@ class Peer:
     trusted = False
     # Names a handshake session, together with its caller.
     session: str | None = None
+    # Given the caller and a function, it calls that if the caller is signed out meanwhile.
+    watch_sign_in: Callable[[Caller, Callable[[], object]], AbstractContextManager[None]] | None = None
 
     @property
     def headers(self) -> Mapping[str, str]:

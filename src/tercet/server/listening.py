@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import uvicorn
 
+from tercet.auth.urls import is_loopback
 from tercet.extras import SettingError
 from tercet.server import settings
 from tercet.server.connections import BoundedProtocol
-from tercet.transport.origins import is_loopback
 from tercet.transport.process import bound_the_exit, on_stop_signal, raise_open_files, tune_memory
 
 if TYPE_CHECKING:
@@ -25,15 +25,14 @@ async def serve_http(
     server: "Server", host: str, port: int, path: str, allow_unauthenticated: bool | None
 ) -> None:
     _prepare_connections(server)
-    web = uvicorn.Server(
-        uvicorn.Config(_checked_app(server, host, path, allow_unauthenticated), **_options(server))
-    )
+    app = _checked_app(server, host, path, allow_unauthenticated)
+    web = uvicorn.Server(uvicorn.Config(app, **_options(server)))
     # uvicorn raises a stop signal again when it is done. Catching that lets the clean-up run.
     with (
         _bind(host, port) as listener,
         on_stop_signal(lambda _: setattr(web, "should_exit", True), chain=False),
     ):
-        async with server.running() as edge:
+        async with app.running() as edge:
             listener.listen()
             _announce(server, host, listener, path)
             serving = asyncio.create_task(web.serve([listener]))
@@ -71,8 +70,9 @@ def _checked_app(server: "Server", host: str, path: str, allow_unauthenticated: 
     )
     if not (is_loopback(host) or app.has_auth or allowed):
         raise SettingError(
-            f"Anyone who can reach {host} could use this server. Set up auth (TERCET_AUTH_ISSUER or "
-            "TERCET_AUTH_TOKENS), or pass --allow-unauthenticated (TERCET_ALLOW_UNAUTHENTICATED=1)."
+            f"Anyone who can reach {host} could use this server. Set up auth (TERCET_SIGNIN_PROVIDER, "
+            "TERCET_AUTH_ISSUER or TERCET_AUTH_TOKENS), or pass --allow-unauthenticated "
+            "(TERCET_ALLOW_UNAUTHENTICATED=1)."
         )
     return app
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from inspect import isasyncgenfunction, signature
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
 from tercet.core.catalog.catalog import Catalog, Visible
@@ -29,7 +30,8 @@ from tercet.transport.connection import Connection
 from tercet.transport.edge import Edge
 
 if TYPE_CHECKING:
-    from tercet.transport.auth import Verifier
+    from tercet.auth.verifier import Verifier
+    from tercet.transport.auth import Gate
     from tercet.transport.http import HttpApp
     from tercet.transport.routes import CustomRoute
 
@@ -61,6 +63,7 @@ class Server(Decorators):
         auth: "Verifier | None" = None,
         state: str | State | None = None,
         state_namespace: str | None = None,
+        database: str | PathLike[str] | None = None,
         middleware: Sequence[Middleware] = (),
         visible: Visible | None = None,
         limits: Limits | None = None,
@@ -74,6 +77,7 @@ class Server(Decorators):
             auth: Turns an HTTP request's bearer token into a `Caller`, or None.
             state: A Redis URL, which lets many processes act as one server.
             state_namespace: Processes act as one only if this is the same too. By default it is the name.
+            database: A SQLite file or a PostgreSQL URL, for what may not be lost, such as sign-ins.
             visible: `fn(entry, request)`: whether a caller may see and use an entry.
             expose_errors: Exception types whose text the client may read, as it may a `ToolError`'s.
             ignore_arguments: Keys that some host adds to tool calls, to drop rather than refuse.
@@ -88,6 +92,7 @@ class Server(Decorators):
         self.instructions = instructions
         self.auth = auth
         self.state = state
+        self.database = database
         self.limits = limits
         self.state_namespace = state_namespace
         self.registry = _OwnRegistry(self, visible)
@@ -103,6 +108,7 @@ class Server(Decorators):
         )
         self._trust_host_approval = trust_host_approval
         self._environment = Environment(ignore_arguments, exposed)
+        self._gate: Gate | None = None
         self._routes: list[CustomRoute] = []
         self._checks: list[ReadinessCheck] = []
         self._serving = Shared(self._serve)
@@ -234,17 +240,24 @@ class Server(Decorators):
         *,
         public_url: str | None = None,
         cors_origins: Collection[str] | None = None,
+        allowed_hosts: Collection[str] | None = None,
     ) -> "HttpApp":
         """An ASGI app, for any ASGI server or for mounting in FastAPI or Starlette."""
         from tercet.transport.http import HttpApp
+        from tercet.transport.origins import Origins
 
         public_url = public_url or settings.setting("PUBLIC_URL")
+        origins = Origins(
+            public_url,
+            settings.listed("CORS_ORIGINS") if cors_origins is None else cors_origins,
+            settings.listed("ALLOWED_HOSTS") if allowed_hosts is None else allowed_hosts,
+        )
+        self._gate = self._new_gate(public_url, path)
         return HttpApp(
             self.running,
             path=path,
-            auth=self.auth or settings.auth_from_environment(public_url),
-            public_url=public_url,
-            cors_origins=settings.listed("CORS_ORIGINS") if cors_origins is None else cors_origins,
+            gate=self._gate,
+            origins=origins,
             routes=lambda: [route for each in self._servers() for route in each._routes],
             is_ready=self._is_ready,
         )
@@ -258,20 +271,34 @@ class Server(Decorators):
         self, write: Callable[[bytes], object], caller: Caller | None = None, token: str | None = None
     ) -> AsyncIterator[Connection]:
         """A connection in this process, with the same lines as stdio: the owner's, or else a user's."""
-        async with self.running() as edge:
-            if token is not None:
-                from tercet.transport.auth import Gate
-
-                if (
-                    auth := self.auth or settings.auth_from_environment(settings.setting("PUBLIC_URL"))
-                ) is None:
-                    raise ValueError(f"{self.name} has no auth to check a token with. Use as_caller=.")
-                caller = await Gate(auth, None, "").caller_of(token)
-            connection = Connection(edge, write, caller)
+        async with self._caller_of(token) as bearer, self.running() as edge:
+            connection = Connection(edge, write, bearer or caller)
             try:
                 yield connection
             finally:
                 await connection.close()
+
+    @asynccontextmanager
+    async def _caller_of(self, token: str | None) -> AsyncIterator[Caller | None]:
+        if token is None:
+            yield None
+            return
+        gate = self._gate
+        if not (gate and gate.sign_in):  # Only the sign-in that is being served knows its tokens.
+            gate = self._new_gate(settings.setting("PUBLIC_URL"), "/mcp")
+        if gate is None:
+            raise ValueError(f"{self.name} has no auth to check a token with. Use as_caller=.")
+        async with gate.running():
+            caller = await gate.caller_of(token)
+            gate.check_scopes(caller)
+            yield caller
+
+    def _new_gate(self, public_url: str | None, path: str) -> "Gate | None":
+        from tercet.server.auth_settings import auth_from_environment
+        from tercet.transport.auth import Gate
+
+        auth = self.auth or auth_from_environment(public_url)
+        return Gate(auth, public_url, path, self.name, self.database) if auth else None
 
     @asynccontextmanager
     async def _serve(self) -> AsyncIterator[Edge]:

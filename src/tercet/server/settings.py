@@ -2,17 +2,12 @@
 
 import os
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING
 
 from tercet.core.limits import Limits
-from tercet.core.peers import Caller
 from tercet.extras import SettingError, needs
 from tercet.state.base import State
 from tercet.state.memory import MemoryState
 from tercet.transport.process import open_files
-
-if TYPE_CHECKING:
-    from tercet.transport.auth import Verifier
 
 
 def setting(name: str) -> str | None:
@@ -65,28 +60,3 @@ def open_state(state: str | State | None, namespace: str) -> State:
     with needs("redis"):
         from tercet.state.redis import RedisState
     return RedisState(f"{scheme}://{rest}", namespace)
-
-
-def auth_from_environment(public_url: str | None) -> "Verifier | None":
-    issuer, tokens = setting("AUTH_ISSUER"), listed("AUTH_TOKENS")
-    if issuer and tokens:
-        raise SettingError("Set either TERCET_AUTH_ISSUER or TERCET_AUTH_TOKENS, not both.")
-    if issuer:
-        from tercet.transport.jwt import JWTAuth
-
-        if not (audience := setting("AUTH_AUDIENCE") or public_url):
-            raise SettingError("TERCET_AUTH_ISSUER needs TERCET_AUTH_AUDIENCE or TERCET_PUBLIC_URL too.")
-        return JWTAuth(issuer, audience, jwks_url=setting("AUTH_JWKS_URL"))
-    if setting("AUTH_AUDIENCE") or setting("AUTH_JWKS_URL"):
-        raise SettingError("TERCET_AUTH_AUDIENCE and TERCET_AUTH_JWKS_URL need TERCET_AUTH_ISSUER too.")
-    if tokens:
-        from tercet.transport.auth import StaticTokens
-
-        return StaticTokens(dict(_static_token(number, entry) for number, entry in enumerate(tokens, 1)))
-    return None
-
-
-def _static_token(number: int, entry: str) -> tuple[str, Caller]:
-    """An entry is `TOKEN [SUBJECT [SCOPE…]]`."""
-    token, *rest = entry.split()
-    return token, Caller(rest[0] if rest else f"token-{number}", rest[1:])

@@ -1,7 +1,7 @@
 """Bearer auth at the HTTP edge: admitting requests, and telling clients where to sign in."""
 
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from os import PathLike
 from time import monotonic, time
 from typing import TYPE_CHECKING
@@ -9,31 +9,37 @@ from urllib.parse import urlsplit
 
 from tercet.auth.policy import scopes_in
 from tercet.auth.urls import is_secure
-from tercet.auth.verifier import OAuthVerifier, find_oauth_verifier, refusal_reason
-from tercet.auth.verifier import StaticTokens as StaticTokens
-from tercet.auth.verifier import Verifier as Verifier
+from tercet.auth.verifier import OAuthVerifier, Verifier, find_oauth_verifier, refusal_reason
 from tercet.core.failures import logger, unavailable
 from tercet.core.peers import Caller
+from tercet.core.shared import Shared
 from tercet.core.threads import as_async
 from tercet.extras import SettingError
 from tercet.protocol.errors import FORBIDDEN, UNAUTHORIZED, MissingScopes, ProtocolError
 from tercet.protocol.wire import Json, as_list
-from tercet.transport.exchange import Exchange, Header
+from tercet.transport.exchange import Exchange, Header, Send
 
 if TYPE_CHECKING:
     from tercet.auth.signin.service import SignInService
 
-METADATA_PATH = "/.well-known/oauth-protected-resource"
+_METADATA_PATH = "/.well-known/oauth-protected-resource"
 _LOGGED_PER_MINUTE = 20
 
 
 class Gate:
-    def __init__(self, verifier: Verifier, public_url: str | None, path: str) -> None:
+    def __init__(
+        self,
+        verifier: Verifier,
+        public_url: str | None,
+        path: str,
+        server_name: str,
+        database: str | PathLike[str] | None,
+    ) -> None:
         self._verify = as_async(verifier)
         self._oauth = find_oauth_verifier(verifier) or OAuthVerifier()
         self._issuer: str = getattr(verifier, "issuer", None) or self._oauth.issuer
         self._public_url = public_url
-        self._path = path
+        self._path = path = f"/{path.strip('/')}".rstrip("/")
         audience = getattr(verifier, "audience", None) or self._oauth.audience
         self._resource = audience if audience.startswith(("http://", "https://")) else public_url
         self._logged: set[str] = set()
@@ -41,19 +47,31 @@ class Gate:
         self.sign_in: SignInService | None = None
         if self._oauth.is_authorization_server:
             self._issuer = _root_of(public_url, path)
+        self._running = Shared(lambda: self._run(server_name, database))
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self._running.use()
 
     @asynccontextmanager
-    async def running(self, server_name: str, database: str | PathLike[str] | None) -> AsyncIterator[None]:
+    async def _run(self, server_name: str, database: str | PathLike[str] | None) -> AsyncIterator[None]:
         async with self._oauth.running(
             server_name, self._public_url or "", self._issuer, database
         ) as self.sign_in:
-            yield
+            try:
+                yield
+            finally:
+                self.sign_in = None
 
     async def admit(self, exchange: Exchange) -> None:
         scheme, _, token = exchange.raw_headers.get(b"authorization", b"").decode("latin-1").partition(" ")
         if scheme.lower() != "bearer" or not (token := token.strip()):
             raise ProtocolError(UNAUTHORIZED, "This server needs a bearer token.", status=401)
         exchange.caller = caller = await self.caller_of(token)
+        self.check_scopes(caller)
+        if self.sign_in:
+            exchange.watch_sign_in = self.sign_in.watch
+
+    def check_scopes(self, caller: Caller) -> None:
         if (required := self._oauth.required_scopes) and not required.issubset(caller.scopes):
             raise MissingScopes(required)
 
@@ -71,6 +89,21 @@ class Gate:
         if caller.expires_at is not None and caller.expires_at <= time():
             raise self._refusal("The token has expired.")
         return caller
+
+    def serves(self, route: str) -> bool:
+        return route.startswith(_METADATA_PATH) or (self.sign_in is not None and self.sign_in.serves(route))
+
+    async def serve(self, exchange: Exchange, route: str, send: Send) -> None:
+        from starlette.requests import Request
+        from starlette.responses import JSONResponse, Response
+
+        response: Response
+        if self.sign_in and self.sign_in.serves(route):
+            response = await self.sign_in.respond(route, Request(exchange.asgi, exchange.receive))
+        else:
+            response = JSONResponse(self._metadata(exchange))
+        response.raw_headers += exchange.extra_headers
+        await response(exchange.asgi, exchange.receive, send)
 
     def _refusal(self, reason: str) -> ProtocolError:
         """Anyone can send tokens, so a reason is logged once a minute, and only so many are."""
@@ -96,14 +129,14 @@ class Gate:
                 fields["scope"] = " ".join(self._as_asked(self._oauth.scopes))
         else:
             return ()
-        fields["resource_metadata"] = self._base(exchange) + METADATA_PATH + self._path
+        fields["resource_metadata"] = self._base(exchange) + _METADATA_PATH + self._path
         listed = ", ".join(f'{name}="{_quotable(value)}"' for name, value in fields.items())
         return ((b"www-authenticate", f"Bearer {listed}".encode()),)
 
-    def metadata(self, exchange: Exchange, scopes: Iterable[str] = ()) -> Json:
+    def _metadata(self, exchange: Exchange) -> Json:
         # At the root of an app that mounts this one, the path itself says where the endpoint is.
         named = exchange.asgi["path"].rstrip("/")
-        path = named.removeprefix(METADATA_PATH) if named.startswith(METADATA_PATH) else ""
+        path = named.removeprefix(_METADATA_PATH) if named.startswith(_METADATA_PATH) else ""
         endpoint = self._base(exchange) + (path if path and path.endswith(self._path) else self._path)
         document = {
             "resource": self._resource or endpoint,

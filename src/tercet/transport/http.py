@@ -1,8 +1,8 @@
 """Streamable HTTP, as a plain ASGI app."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import lru_cache
 
 from tercet.core.failures import state_unavailable
@@ -10,7 +10,7 @@ from tercet.protocol.errors import ProtocolError
 from tercet.protocol.versions import HANDSHAKE, WITHOUT_HEADER
 from tercet.protocol.wire import Refused, decode, encode, id_of
 from tercet.state.base import StateUnavailable
-from tercet.transport.auth import METADATA_PATH, Gate, Verifier
+from tercet.transport.auth import Gate
 from tercet.transport.edge import Edge, refuse
 from tercet.transport.exchange import VERSION_HEADER, Exchange, Receive, Scope, Send
 from tercet.transport.lifetime import Lifetime
@@ -33,19 +33,23 @@ class HttpApp:
         running: Callable[[], AbstractAsyncContextManager[Edge]],
         *,
         path: str,
-        auth: Verifier | None,
-        public_url: str | None,
-        cors_origins: Collection[str],
+        gate: Gate | None,
+        origins: Origins,
         routes: Callable[[], Sequence[CustomRoute]],
         is_ready: Callable[[], Awaitable[bool]],
     ) -> None:
         self._routes, self._is_ready = routes, is_ready
         self._custom: CustomRoutes | None = None
-        self._lifetime = Lifetime(running)
-        self._path = path = f"/{path.strip('/')}".rstrip("/")
-        self._origins = Origins(public_url, cors_origins)
-        self._gate = Gate(auth, public_url, path) if auth else None
-        self.has_auth = auth is not None
+        self._running, self._lifetime = running, Lifetime(self.running)
+        self._path = f"/{path.strip('/')}".rstrip("/")
+        self._origins, self._gate = origins, gate
+        self.has_auth = gate is not None
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Edge]:
+        """Auth starts first and stops last, since calls need it to their end."""
+        async with self._gate.running() if self._gate else nullcontext(), self._running() as edge:
+            yield edge
 
     def lifespan(self, app: object = None) -> AbstractAsyncContextManager[None]:
         """For a framework that mounts this app: `FastAPI(lifespan=mcp_app.lifespan)`."""
@@ -137,14 +141,14 @@ class HttpApp:
             await exchange.finish(encode({"status": status}), 200 if status == "ok" else 503)
             return True
         self._origins.check(exchange)
-        if self._gate is None or not route.startswith(METADATA_PATH):
+        if self._gate is None or not self._gate.serves(route):
             raise Refused(
                 f"There is nothing here. The MCP endpoint is {mounted_at}{self._path or '/'}.", status=404
             )
         if exchange.asgi["method"] == "OPTIONS":
             await _preflight(exchange)
         else:
-            await exchange.finish(encode(self._gate.metadata(exchange, edge.runtime.catalog.scopes)), 200)
+            await self._gate.serve(exchange, route, send)
         return True
 
     async def _serve_custom(self, exchange: Exchange, send: Send) -> bool:

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from tercet.auth.urls import is_loopback as is_loopback
+from tercet.auth.urls import is_loopback
 from tercet.protocol.errors import clip
 from tercet.protocol.wire import Refused
 from tercet.transport.exchange import Exchange

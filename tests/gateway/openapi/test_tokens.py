@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from tercet import Caller, Client, Server, SettingError
-from tercet.auth.provider_tokens import SOURCES
+from tercet.core.provider_tokens import SOURCES
 from tests.gateway.openapi.support import call, operation
 
 PATHS = {"/a": operation()}

@@ -23,8 +23,9 @@ class Encryption:
 
     def decrypt(self, purpose: str, text: str, max_age: int | None = None) -> Any:
         """None if it is forged, too old, or was made for another purpose."""
+        padded = text + "=" * (-len(text) % 4)
         try:
-            made_for, value = decode(self._fernet.decrypt(f"{text}==".encode(errors="replace"), max_age))
+            made_for, value = decode(self._fernet.decrypt(padded.encode(errors="replace"), max_age))
         except InvalidToken:
             return None
         return value if made_for == purpose else None

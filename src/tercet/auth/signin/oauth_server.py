@@ -26,6 +26,7 @@ from authlib.oauth2.rfc9207 import IssuerParameter
 from starlette.responses import JSONResponse, Response
 from yarl import URL
 
+from tercet.auth.signin.access import ACCESS_TOKEN_PREFIX
 from tercet.auth.signin.clients import (
     AUTH_METHODS,
     GRANT_TYPES,
@@ -35,7 +36,7 @@ from tercet.auth.signin.clients import (
     redirect_uris_in,
 )
 from tercet.auth.signin.settings import SignIn
-from tercet.auth.signin.sign_ins import ACCESS_TOKEN_PREFIX, SignIns, family_digest, new_credential
+from tercet.auth.signin.sign_ins import SignIns, family_digest, new_credential
 from tercet.auth.signin.store import SignInRecord, Store
 from tercet.auth.verifier import digest
 from tercet.core.failures import logger
@@ -165,8 +166,7 @@ class OAuthServer(AuthorizationServer[OAuthClient, Any, Response]):
 
     def _end_for_reuse(self, record: SignInRecord) -> None:
         logger.warning("A sign-in of %r has ended: its code or refresh token was used twice", record.subject)
-        self.store.end_sign_in(record.family_digest)
-        self.sign_ins.forget_callers()
+        self.sign_ins.end(record.family_digest)
 
 
 def _canonical(url: str) -> str:
@@ -251,8 +251,7 @@ class _Revocation(RevocationEndpoint[OAuthClient, Any, Credential]):
         return Credential(token_string, record) if record else None
 
     def revoke_token(self, token: Credential, request: OAuth2Request[OAuthClient, Any]) -> None:
-        self.server.store.end_sign_in(token.record.family_digest)
-        self.server.sign_ins.forget_callers()
+        self.server.sign_ins.end(token.record.family_digest)
 
 
 class _Registration(ClientRegistrationEndpoint[OAuthClient]):

@@ -11,7 +11,6 @@ from authlib.oauth2.rfc6749 import InvalidClientError, InvalidGrantError, OAuth2
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from tercet.auth.provider_tokens import SOURCES
 from tercet.auth.signin.browser import BrowserFlow
 from tercet.auth.signin.clients import AUTH_METHODS, GRANT_TYPES
 from tercet.auth.signin.encryption import Encryption
@@ -22,7 +21,9 @@ from tercet.auth.signin.settings import SignIn
 from tercet.auth.signin.sign_ins import SignIns
 from tercet.auth.signin.store import Store
 from tercet.core.peers import Caller
+from tercet.core.provider_tokens import SOURCES
 from tercet.core.threads import in_thread
+from tercet.core.timers import spawn
 from tercet.database import DatabaseLocation
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.wire import Json, decode
@@ -43,13 +44,14 @@ async def serving(
     try:
         await in_thread(store.open)
         service = SignInService(settings, server_name, resource, issuer, store)
-        sweeping = asyncio.create_task(_sweep(store))
+        chores = spawn(_sweep(store)), spawn(service.sign_ins.access_tokens.follow_revocations())
         SOURCES[issuer] = service.sign_ins.provider_token
         try:
             yield service
         finally:
             SOURCES.pop(issuer, None)
-            sweeping.cancel()
+            for chore in chores:
+                chore.cancel()
             await service.sign_ins.finish_checks()
     finally:
         store.close()
@@ -67,6 +69,7 @@ class SignInService:
         self._settings, self._issuer, self._store = settings, issuer, store
         encryption = Encryption(settings.encryption_keys, resource)
         self.sign_ins = SignIns(settings, issuer, store, encryption)
+        self.watch = self.sign_ins.access_tokens.watching
         self._oauth = OAuthServer(settings, resource, issuer, store, self.sign_ins)
         self._browser = BrowserFlow(server_name, self._oauth, encryption)
         self._registrations = AddressLimit(_REGISTRATIONS_PER_MINUTE)

@@ -15,6 +15,9 @@ from tercet.database import locate_database
 from tercet.extras import SettingError
 
 if TYPE_CHECKING:
+    from starlette.requests import Request
+    from starlette.responses import Response
+
     from tercet.auth.signin.service import SignInService
 
 _SHORTEST_KEY = 32
@@ -83,7 +86,7 @@ class SignIn(OAuthVerifier):
         self._service: SignInService | None = None
 
     async def __call__(self, token: str) -> Caller | None:
-        caller = await self._running().sign_ins.caller_of(token)
+        caller = await self._running().sign_ins.access_tokens.caller_of(token)
         if caller is None:
             refusal_reason.set("The token has expired, was revoked, or is not from this server.")
         return caller
@@ -91,6 +94,10 @@ class SignIn(OAuthVerifier):
     async def sign_out(self, subject: str) -> None:
         """End all of a user's sign-ins, on every worker. If still allowed, they can sign in again."""
         await self._running().sign_ins.end_all_of(subject)
+
+    async def browser_user(self, request: "Request") -> "Caller | Response":
+        """Who is at this browser; or a response that signs them in, and leads back to this page."""
+        return await self._running().browser_user(request)
 
     async def admits(self, user: Caller) -> bool:
         if self._allow:

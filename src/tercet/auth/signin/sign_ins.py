@@ -1,10 +1,11 @@
-"""A sign-in's life: who its tokens stand for, and whether the provider and `allow` still vouch for them."""
+"""A sign-in's life: whether the provider and `allow` still vouch for its user."""
 
 import asyncio
 from dataclasses import asdict, replace
 from secrets import token_urlsafe
 from time import monotonic, time
 
+from tercet.auth.signin.access import AccessTokens
 from tercet.auth.signin.encryption import Encryption
 from tercet.auth.signin.providers import ProviderTokens, UserRefused
 from tercet.auth.signin.settings import SignIn
@@ -12,15 +13,12 @@ from tercet.auth.signin.store import SignInRecord, Store
 from tercet.auth.verifier import digest
 from tercet.core.failures import logger, unavailable
 from tercet.core.peers import Caller
-from tercet.protocol.errors import ToolError
+from tercet.protocol.errors import ProtocolError, ToolError
 from tercet.protocol.wire import Json
 
-# By this a scanner knows a leaked token, and any other token is refused without a query.
-ACCESS_TOKEN_PREFIX = "tercet_"
-_REMEMBERED_SECONDS = 3  # How long a revoked token can go on working.
-_REMEMBERED_TOKENS = 10_000
 _CODE_SECONDS = 120
 _RENEW_BEFORE_SECONDS = 60
+_REMEMBERED_SECONDS = 2  # Spares a burst of calls its queries for the provider's token.
 _LOCK_SECONDS, _LOCK_WAIT_SECONDS = 60, 10
 
 
@@ -36,35 +34,21 @@ def family_digest(credential: str) -> str:
 class SignIns:
     def __init__(self, settings: SignIn, issuer: str, store: Store, encryption: Encryption) -> None:
         self._settings, self._issuer, self._store, self._encryption = settings, issuer, store, encryption
-        self._callers: dict[str, tuple[Caller, float]] = {}
+        self.access_tokens = AccessTokens(settings.rules, issuer, store)
+        self._provider_tokens: dict[str, str] = {}
+        self._forget_at = 0.0
         self._checks: dict[str, asyncio.Task[SignInRecord | None]] = {}
 
-    async def caller_of(self, token: str) -> Caller | None:
-        known = self._callers.get(token)
-        if known and monotonic() < known[1]:  # The gate checks the expiry each time.
-            return known[0]
-        if not token.startswith(ACCESS_TOKEN_PREFIX):
-            return None
-        until = monotonic() + _REMEMBERED_SECONDS
-        if not (found := await self._store.run(self._store.access_token, digest(token))):
-            return None
-        record, scope, expires_at = found
-        # A user who has lost a scope since loses it in every token.
-        granted = self._settings.rules.granted_to(record.claims)
-        scopes = granted.intersection(scope.split())
-        caller = Caller(record.subject, scopes, record.client_id, self._issuer, expires_at, record.claims)
-        if len(self._callers) >= _REMEMBERED_TOKENS:
-            self._callers.clear()
-        self._callers[token] = caller, until
-        return caller
-
-    def forget_callers(self) -> None:
-        """Let a revocation hold at once on this worker."""
-        self._callers = {}
+    def end(self, family_digest: str) -> None:
+        """This blocks."""
+        self._store.end_sign_in(family_digest)
+        self.access_tokens.forget(family_digest)
+        self._forget_at = 0.0
 
     async def end_all_of(self, subject: str) -> None:
         await self._store.run(self._store.end_sign_ins_of, subject)
-        self.forget_callers()
+        self.access_tokens.forget()
+        self._forget_at = 0.0
 
     async def admit(self, claims: Json) -> Caller:
         user = Caller(claims["sub"], issuer=self._issuer, claims=claims)
@@ -107,11 +91,20 @@ class SignIns:
         )
 
     async def provider_token(self, caller: Caller) -> str:
-        record = await self._store.run(self._store.newest_sign_in, caller.subject, caller.client_id)
-        if record and not (_is_fresh(self._tokens_in(record)) and self._is_recent(record)):
-            record = await self.check_again(record)
+        if monotonic() > self._forget_at:
+            self._provider_tokens, self._forget_at = {}, monotonic() + _REMEMBERED_SECONDS
+        remembered = self._provider_tokens  # A token that is being looked up may be forgotten meanwhile.
+        if caller.key in remembered:
+            return remembered[caller.key]
+        try:
+            record = await self._store.run(self._store.newest_sign_in, caller.subject, caller.client_id)
+            if record and not (_is_fresh(self._tokens_in(record)) and self._is_recent(record)):
+                record = await self.check_again(record)
+        except ProtocolError:  # That would invite a retry, and the handler may have acted already.
+            raise ToolError("The user's token could not be renewed. The server's log says why.") from None
         if not record or not (tokens := self._tokens_in(record)):
             raise ToolError("The user's sign-in has ended. They must sign in again.")
+        remembered[caller.key] = tokens.access_token
         return tokens.access_token
 
     def _is_recent(self, record: SignInRecord) -> bool:
@@ -145,8 +138,7 @@ class SignIns:
             return await self._check(record) if record and record.checked_at == seen.checked_at else record
         except UserRefused as error:
             logger.warning("A sign-in of %r has ended: %s", seen.subject, error)
-            await store.run(store.end_sign_in, family)
-            self.forget_callers()
+            await store.run(self.end, family)
             return None
         finally:
             await store.run(store.update_sign_in, family, locked_until=0)
@@ -160,6 +152,7 @@ class SignIns:
             tokens, id_token = await provider.refresh(tokens.refresh_token)
             record = replace(record, provider_tokens=self._encryption.encrypt(family, asdict(tokens)))
             await store.run(store.update_sign_in, family, provider_tokens=record.provider_tokens)
+            self._forget_at = 0.0  # GitHub ends the old access token at once.
         claims = await provider.claims_of(tokens.access_token, id_token)
         if claims["sub"] != record.subject:
             raise UserRefused("The provider now names another user")

@@ -27,6 +27,8 @@ _IDLE_CLIENT_SECONDS = 365 * _DAY  # Few hosts register again when their id is f
 _MOST_UNUSED_CLIENTS = 10_000
 _CONNECTIONS = 8
 _SECONDS = 5
+_QUIET_SECONDS = 10  # During an outage every request fails.
+_BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Store:
             hide_parameters=True,
         )
         self._slots = asyncio.Semaphore(_CONNECTIONS)
+        self._quiet_until = 0.0
 
     def open(self) -> None:
         try:
@@ -86,7 +89,11 @@ class Store:
                 result: T = await in_thread(lambda: work(*args, **kwargs))
                 return result
         except (SQLAlchemyError, TimeoutError) as error:
-            logger.warning("The sign-ins in %s cannot be reached: %s", self._location.shown, _reason(error))
+            if time() > self._quiet_until:
+                self._quiet_until = time() + _QUIET_SECONDS
+                logger.warning(
+                    "The sign-ins in %s cannot be reached: %s", self._location.shown, _reason(error)
+                )
             raise unavailable("The server's sign-ins cannot be reached. Try again shortly.") from None
 
     def client(self, id: str) -> OAuthClient | None:
@@ -176,6 +183,16 @@ class Store:
             .where(access_tokens.c.digest == digest, sign_ins.c.server == self._server)
         )
         return (SignInRecord(*row[:-2]), row[-2], row[-1]) if row else None
+
+    def checked_times(self, family_digests: list[str]) -> dict[str, float]:
+        """When the provider last vouched for each of these sign-ins that has not ended."""
+        found: dict[str, float] = {}
+        query = select(sign_ins.c.family_digest, sign_ins.c.checked_at)
+        with self._engine.connect() as connection:
+            for start in range(0, len(family_digests), _BATCH):
+                batch = sign_ins.c.family_digest.in_(family_digests[start : start + _BATCH])
+                found |= dict(connection.execute(query.where(batch)).all())
+        return found
 
     def sweep(self) -> None:
         for table in (access_tokens, visits, sign_ins, clients):

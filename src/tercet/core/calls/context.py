@@ -26,6 +26,7 @@ from tercet.core.calls.runner import Runner, running
 from tercet.core.entries import Entry
 from tercet.core.failures import MAY_HAVE_HAPPENED
 from tercet.core.peers import Caller, ClientInfo
+from tercet.core.provider_tokens import provider_token
 from tercet.core.request import Request
 from tercet.core.threads import Blocking, on_loop
 from tercet.protocol.content import EmbeddedResource, Message, present
@@ -229,6 +230,11 @@ class Context(Generic[Lifespan]):
             return is_yes(await self.ask(ELICIT, confirmation(message)))
 
         return Unanswered(ask())
+
+    @on_loop
+    async def provider_token(self) -> str:
+        """With `SignIn`, the user's own access token at the provider, kept fresh."""
+        return await provider_token(self.caller)
 
     @on_loop
     async def ask(self, method: str, params: Json, *, key: str | None = None) -> Json:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from time import time
 from urllib.parse import unquote
 
@@ -87,8 +87,10 @@ class Subscriptions:
         # A stream must not outlive the token that opened it.
         expiry = request.caller and request.caller.expires_at
         timer = self._loop.call_later(expiry - time(), listener.close) if expiry else None
+        watch, caller = request.peer.watch_sign_in, request.caller
         try:
-            yield listener
+            with watch(caller, listener.close) if watch and caller else nullcontext():
+                yield listener
         finally:
             if timer:
                 timer.cancel()

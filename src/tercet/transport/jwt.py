@@ -1,3 +1,0 @@
-from tercet.auth.jwt import JWTAuth
-
-__all__ = ["JWTAuth"]
