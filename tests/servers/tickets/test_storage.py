@@ -18,6 +18,7 @@ from sqlalchemy import NullPool, create_engine, inspect
 from tercet import Client, ClientError, SettingError
 from tercet.servers.databases import database_url
 from tercet.servers.tickets import tickets_server
+from tercet.servers.tickets.sqlite_file import journal_mode
 from tests.servers.tickets.desk import Desk, agree, command
 from tests.support.processes import TERCET, free_port
 from tests.support.wire import until
@@ -139,6 +140,10 @@ async def test_a_file_on_a_network_disk_needs_no_shared_memory(tmp_path, monkeyp
         await Desk(client).call("delete_ticket", ticket_id=await Desk(client).create())
     with closing(sqlite3.connect(database)) as connection:
         assert connection.execute("PRAGMA journal_mode").fetchone() == (mode,)
+
+
+def test_nor_does_a_file_on_a_unc_path():
+    assert journal_mode(r"\\server\share\desk.db") == "DELETE"
 
 
 def test_what_cannot_be_opened_gets_one_line(tmp_path):

@@ -22,8 +22,10 @@ def default_file() -> str:
 
 def journal_mode(path: str) -> str:
     """WAL lets readers and a writer overlap, but through shared memory, which two machines do not have."""
-    path = os.path.realpath(path)  # On Windows, that also turns a mapped drive into its UNC path.
+    real = os.path.realpath(path)  # On Windows, that also turns a mapped drive into its UNC path.
+    if any(each.startswith("\\\\") for each in (path, real)):
+        return "DELETE"
     disks = psutil.disk_partitions(all=True)
     mounted = {os.path.join(disk.mountpoint, ""): disk.fstype for disk in disks}
-    nearest = max(filter(path.startswith, mounted), key=len, default="")
-    return "DELETE" if path.startswith("\\\\") or mounted.get(nearest) in _NETWORK_SYSTEMS else "WAL"
+    nearest = max(filter(real.startswith, mounted), key=len, default="")
+    return "DELETE" if mounted.get(nearest) in _NETWORK_SYSTEMS else "WAL"
