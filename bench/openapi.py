@@ -69,7 +69,7 @@ def generated(schema, root, full, depth=0):
         return {name: generated(properties.get(name, others), root, full, depth + 1) for name in names}
     if kind == "array":
         count = min(max(schema.get("minItems", 0), depth < FULL_DEPTH), schema.get("maxItems", 99))
-        item = generated(schema.get("items"), root, full, depth + 1)
+        item = generated(schema.get("items"), root, full, depth + 1) if count else None
         return [f"{at}{item}" if schema.get("uniqueItems") and at else item for at in range(count)]
     if kind in ("integer", "number"):
         low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf) + 0.5)

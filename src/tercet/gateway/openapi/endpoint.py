@@ -16,7 +16,7 @@ from tercet.gateway.openapi.credentials import Credentials
 from tercet.gateway.openapi.document import Document, Unusable, mapping, sequence, text
 from tercet.gateway.openapi.http import HEADER_NAME, HEADER_VALUE, HttpRequest, is_json
 from tercet.gateway.openapi.operations import VARIABLE, Operation, argument_name, unique
-from tercet.gateway.openapi.routes import Routes, address
+from tercet.gateway.openapi.routes import Route, Routes, address
 from tercet.gateway.openapi.schemas import Schemas
 from tercet.gateway.openapi.styles import Style, escape
 from tercet.protocol import BadArguments, Json, as_dict, as_text
@@ -108,6 +108,10 @@ class Endpoint:
         return HttpRequest(self.operation.method, self._url(placed), headers, content), remarks
 
     @cached_property
+    def _route(self) -> Route:
+        return Route(self.operation, self._shared.routes)
+
+    @cached_property
     def _checker(self) -> Checker:
         examples = self.body.examples if self.body else []
         if self._whole:
@@ -126,7 +130,7 @@ class Endpoint:
 
     def _url(self, placed: dict[str, list[tuple[Parameter, Any]]]) -> URL:
         values = {each.name: _in_path(each, value) for each, value in placed["path"]}
-        path = self._base_path + self._shared.routes.fill(self.operation, values)
+        path = self._base_path + self._route.fill(values)
         pairs = self._pairs(placed["query"], self._query)
         for each, value in placed["querystring"]:
             if isinstance(value, dict) and not each.style.as_json:

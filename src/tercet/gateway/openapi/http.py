@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import lru_cache
 from http.client import responses
 from typing import NamedTuple
 
@@ -122,9 +123,11 @@ def checked_url(text: str, key: str) -> URL:
     raise SettingError(f"{key} must be a whole http or https URL.")
 
 
+@lru_cache(maxsize=256)
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
 
+@lru_cache(maxsize=256)
 def is_json(content_type: str) -> bool:
     return media_type(content_type).endswith(("/json", "+json"))

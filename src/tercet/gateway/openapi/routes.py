@@ -20,17 +20,42 @@ class Routes:
             shape = _shape(each.path)
             self._shapes.setdefault((each.method, len(shape)), []).append(shape)
 
-    def fill(self, operation: Operation, values: Mapping[str, str]) -> str:
+    def alike(self, method: str, length: int) -> list[list[str]]:
+        return self._shapes.get((method, length), [])
+
+
+class Route:
+    """One operation's path, worked out once for all its calls."""
+
+    def __init__(self, operation: Operation, routes: Routes) -> None:
+        self._method, self._routes, self._own = operation.method, routes, _shape(operation.path)
+        # In each segment, escaped text and the names of variables take turns.
+        self._segments = [
+            [
+                part if at % 2 else escape(part, "%:@!$&'()*+,;=")
+                for at, part in enumerate(VARIABLE.split(segment))
+            ]
+            for segment in address(operation.path).split("/")
+        ]
+        self._rivals = [
+            other
+            for other in routes.alike(self._method, len(self._own))
+            if _fixedness(other) > _fixedness(self._own)
+            and all("\0" in a + b or a == b for a, b in zip(other, self._own, strict=True))
+        ]
+
+    def fill(self, values: Mapping[str, str]) -> str:
         """The path with its escaped values put in. Raises unless the API would still take it for this one."""
-        template = address(operation.path)
-        segments = [_filled(segment, values) for segment in template.split("/")]
-        path = "/".join(segments)
+        path = "/".join([_filled(parts, values) if len(parts) > 1 else parts[0] for parts in self._segments])
         if values:
             # Many frameworks decode %2F before they route, and some ignore case.
-            own, seen = _shape(template), unquote(path).lower().strip("/").split("/")
-            for other in self._shapes.get((operation.method, len(seen)), ()):
-                if _takes_over(other, own, seen):
-                    raise BadArguments(f"{clip(unquote(path))!r} is the address of another operation.")
+            seen = unquote(path).lower().strip("/").split("/")
+            # Of two paths that fit, the first to have fixed text where the other has a variable wins.
+            rivals = (
+                self._rivals if len(seen) == len(self._own) else self._routes.alike(self._method, len(seen))
+            )
+            if any(all(map(_fits, other, seen)) for other in rivals):
+                raise BadArguments(f"{clip(unquote(path))!r} is the address of another operation.")
         return path
 
 
@@ -41,13 +66,6 @@ def address(path: str) -> str:
 
 def _shape(path: str) -> list[str]:
     return VARIABLE.sub("\0", address(path)).lower().strip("/").split("/")
-
-
-def _takes_over(other: list[str], own: list[str], seen: list[str]) -> bool:
-    """Of two paths that fit, the first to have fixed text where the other has a variable wins."""
-    if not all(map(_fits, other, seen)):
-        return False
-    return len(other) != len(own) or _fixedness(other) > _fixedness(own)
 
 
 def _fixedness(shape: list[str]) -> list[int]:
@@ -61,18 +79,18 @@ def _fits(segment: str, seen: str) -> bool:
     return seen.startswith(first) and seen.endswith(last) and all(part in seen for part in middle)
 
 
-def _filled(segment: str, values: Mapping[str, str]) -> str:
-    parts = VARIABLE.split(segment)
-    filled = "".join(
-        values[part] if at % 2 else escape(part, "%:@!$&'()*+,;=") for at, part in enumerate(parts)
-    )
-    if (names := parts[1::2]) and (not all(values[name] for name in names) or _climbs(filled)):
+def _filled(parts: list[str], values: Mapping[str, str]) -> str:
+    filled = "".join([values[part] if at % 2 else part for at, part in enumerate(parts)])
+    names = parts[1::2]
+    if not all(values[name] for name in names) or _climbs(filled):
         raise BadArguments(f"{' and '.join(names)} may not be empty, or hold a '.', '..' or empty segment.")
     return filled
 
 
 def _climbs(segment: str) -> bool:
     """Each proxy on the way may decode it once more, and Java servers drop what follows a semicolon."""
+    if segment.isalnum():
+        return False
     for _ in range(_MAX_DECODINGS):
         segment = unquote(segment)
     pieces = re.split(r"[/\\]", segment)

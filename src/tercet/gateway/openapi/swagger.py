@@ -31,8 +31,8 @@ def upgraded(document: Document, item: Json, spec: Json) -> Json:
     } | spec
     declared = map(document.open, sequence(item, "parameters") + sequence(spec, "parameters"))
     parameters = list({(text(each, "in"), text(each, "name")): each for each in declared}.values())
-    fields = [each for each in parameters if each.get("in") == "formData"]
-    bodies = [each for each in parameters if each.get("in") == "body"]
+    fields = [each for each in parameters if text(each, "in") == "formData"]
+    bodies = [each for each in parameters if text(each, "in") == "body"]
     consumes = _media_types(spec, "consumes")
     body = None
     if bodies:
@@ -46,7 +46,9 @@ def upgraded(document: Document, item: Json, spec: Json) -> Json:
         body = _form(fields, consumes)
     return spec | {
         "servers": spec.get("servers") or [{"url": _address(document, _media_types(spec, "schemes"))}],
-        "parameters": [_parameter(each) for each in parameters if each.get("in") not in ("formData", "body")],
+        "parameters": [
+            _parameter(each) for each in parameters if text(each, "in") not in ("formData", "body")
+        ],
         "requestBody": body,
         "responses": {"200": {"content": {kind: {} for kind in _media_types(spec, "produces")}}},
     }
