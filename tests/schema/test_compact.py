@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tercet.schema.compact import compact
-from tercet.schema.walk import walk
+from tercet.schema.compact import compact_schema
+from tercet.schema.walk import subschemas
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 TEXT = {"type": "string"}
 
 
 def test_what_says_nothing_goes():
-    assert compact(
+    assert compact_schema(
         {
             "$schema": DRAFT_7,
             "title": "searchArguments",
@@ -61,17 +61,20 @@ def test_what_says_nothing_goes():
     ],
 )
 def test_what_matters_stays(schema):
-    assert compact(schema) == schema
+    assert compact_schema(schema) == schema
 
 
 def test_a_long_chain_of_definitions():
     definitions = {f"d{n}": {"items": {"$ref": f"#/$defs/d{n + 1}"}} for n in range(3000)} | {"d3000": TEXT}
-    assert max(len(path) for path, _ in walk(compact({"$defs": definitions, "$ref": "#/$defs/d0"}))) < 60
+    assert (
+        max(len(path) for path, _ in subschemas(compact_schema({"$defs": definitions, "$ref": "#/$defs/d0"})))
+        < 60
+    )
 
 
 def test_walk_gives_paths():
     schema = {"properties": {"items": {"anyOf": [TEXT, True]}}, "default": {"not": {}}}
-    assert [path for path, _ in walk(schema)] == [
+    assert [path for path, _ in subschemas(schema)] == [
         (),
         ("properties", "items"),
         ("properties", "items", "anyOf", 0),
@@ -120,6 +123,8 @@ def schemas(*names):
 def test_compaction_accepts_the_same_instances(root, a, b, old, instances):
     schema = {**root, "definitions": {"a": a, "b": b}} | ({"$schema": DRAFT_7} if old else {})
     original = copy.deepcopy(schema)
-    before, after = (jsonschema.validators.validator_for(each)(each) for each in (schema, compact(schema)))
+    before, after = (
+        jsonschema.validators.validator_for(each)(each) for each in (schema, compact_schema(schema))
+    )
     assert schema == original
     assert [after.is_valid(each) for each in instances] == [before.is_valid(each) for each in instances]

@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, create_model
 
 from tercet.schema.signature import Signature, Spread
 from tercet.schema.validation import Validator
-from tercet.schema.walk import walk
+from tercet.schema.walk import subschemas
 
 T = TypeVar("T")
 
@@ -123,7 +123,7 @@ def test_a_long_chain_of_models_stays_shallow():
     model = Paint
     for level in range(25):
         model = create_model(f"Link{level}", next=model)
-    assert max(len(path) for path, _ in walk(read(taking(model)).schema)) < 40
+    assert max(len(path) for path, _ in subschemas(read(taking(model)).schema)) < 40
 
 
 def test_any_name_can_be_a_parameter():

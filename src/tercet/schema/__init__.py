@@ -5,26 +5,33 @@
 
 from typing import TYPE_CHECKING
 
-from tercet.schema.portable import for_input as portable_schema
-from tercet.schema.portable import without_null
+from tercet.schema.portable import portable_schema, without_null
 from tercet.schema.refs import ANNOTATIONS, joined
-from tercet.schema.repair import repair as repair_arguments
+from tercet.schema.repair import repair_arguments
 from tercet.schema.validation import Validator
-from tercet.schema.walk import Path as SchemaPath
-from tercet.schema.walk import alternatives, branches, choices_of, properties_of, resolve, rewrite, types_of
-from tercet.schema.walk import walk as subschemas
+from tercet.schema.walk import (
+    SchemaPath,
+    alternatives,
+    branches,
+    choices_of,
+    properties_of,
+    resolve,
+    rewrite,
+    subschemas,
+    types_of,
+)
 from tercet.schema.wording import expected
 
 if TYPE_CHECKING:
-    from tercet.schema.compact import compact as compact_schema
+    from tercet.schema.compact import compact_schema
 else:
 
     def __getattr__(name):  # A plain server compacts nothing, so it does not load that module.
         if name != "compact_schema":
             raise AttributeError(f"module 'tercet.schema' has no attribute {name!r}")
-        from tercet.schema.compact import compact
+        from tercet.schema.compact import compact_schema
 
-        return compact
+        return compact_schema
 
 
 __all__ = [

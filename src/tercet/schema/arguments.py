@@ -10,10 +10,10 @@ from tercet.protocol.errors import BadArguments
 from tercet.protocol.wire import Json
 from tercet.schema import wording
 from tercet.schema.generate import Core
-from tercet.schema.repair import MAX_VALUES, repair
+from tercet.schema.repair import MAX_VALUES, repair_arguments
 from tercet.schema.strict import strict_validator
 from tercet.schema.validation import Validator
-from tercet.schema.walk import Path
+from tercet.schema.walk import SchemaPath
 
 _UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
 _MISSING = ("missing", "missing_argument")
@@ -41,7 +41,9 @@ class TypedArguments:
             failed = {each["loc"][0] if each["loc"] else None for each in _errors(error)}
         # What passed stays as it came: a parameter's own validator may take more than its schema says.
         passed = {} if None in failed else {key: arguments[key] for key in arguments.keys() - failed}
-        mended = repair({k: v for k, v in arguments.items() if k not in passed}, self._schema) | passed
+        mended = (
+            repair_arguments({k: v for k, v in arguments.items() if k not in passed}, self._schema) | passed
+        )
         try:
             return self._validate(mended)
         except ValidationError as error:
@@ -57,7 +59,7 @@ class SchemaArguments:
     def parse(self, arguments: Json) -> Json:
         if self._validator.accepts(arguments):
             return dict(arguments)
-        mended = repair(arguments, self._validator.schema)
+        mended = repair_arguments(arguments, self._validator.schema)
         self._validator.check(mended)
         return mended
 
@@ -66,10 +68,10 @@ def _errors(error: ValidationError) -> list[ErrorDetails]:
     return error.errors(include_url=False, include_context=False)
 
 
-def _locate(error: ErrorDetails, value: Any) -> tuple[Path, Path]:
+def _locate(error: ErrorDetails, value: Any) -> tuple[SchemaPath, SchemaPath]:
     """An error's path in the value, and its location up to the first union's option, if it is in one."""
     path: list[str | int] = []
-    option: Path = ()
+    option: SchemaPath = ()
     location = error["loc"]
     for at, step in enumerate(location, 1):
         in_list = isinstance(value, list | tuple) and isinstance(step, int) and step < len(value)
@@ -82,9 +84,9 @@ def _locate(error: ErrorDetails, value: Any) -> tuple[Path, Path]:
     return tuple(path), option
 
 
-def nearest_errors(failure: ValidationError, value: Any) -> Iterator[tuple[Path, ErrorDetails]]:
+def nearest_errors(failure: ValidationError, value: Any) -> Iterator[tuple[SchemaPath, ErrorDetails]]:
     """The errors with their paths. Of a union's options, only the one that came nearest has its say."""
-    unions: dict[Path | None, dict[Path, list[tuple[Path, ErrorDetails]]]] = {}
+    unions: dict[SchemaPath | None, dict[SchemaPath, list[tuple[SchemaPath, ErrorDetails]]]] = {}
     for error in _errors(failure)[:_MAX_ERRORS]:
         path, option = _locate(error, value)
         unions.setdefault(option[:-1] if option else None, {}).setdefault(option, []).append((path, error))
@@ -92,7 +94,7 @@ def nearest_errors(failure: ValidationError, value: Any) -> Iterator[tuple[Path,
         yield from min(options.values(), key=_distance)
 
 
-def _distance(found: list[tuple[Path, ErrorDetails]]) -> tuple[int, bool, int, bool]:
+def _distance(found: list[tuple[SchemaPath, ErrorDetails]]) -> tuple[int, bool, int, bool]:
     kinds = [error["type"] for _, error in found]
     depth = min(len(path) for path, _ in found)
     return -depth, "literal_error" in kinds, len(found), kinds[0].endswith(_WRONG_KIND)
@@ -100,7 +102,7 @@ def _distance(found: list[tuple[Path, ErrorDetails]]) -> tuple[int, bool, int, b
 
 def _problems(failure: ValidationError, arguments: Json, schema: Json) -> Iterator[str]:
     found = list(nearest_errors(failure, arguments))
-    strays: dict[Path, list[str]] = {}
+    strays: dict[SchemaPath, list[str]] = {}
     for path, error in found:
         if error["type"] in _UNKNOWN and path:
             strays.setdefault(path[:-1], []).append(str(path[-1]))

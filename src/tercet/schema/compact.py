@@ -5,7 +5,7 @@ from typing import Any
 
 from tercet.protocol.wire import Json
 from tercet.schema.refs import ANNOTATIONS, inline, joined
-from tercet.schema.walk import DEFINITIONS, children, pointer, resolve, rewrite, walk
+from tercet.schema.walk import DEFINITIONS, children, pointer, resolve, rewrite, subschemas
 
 _CURRENT = "json-schema.org/draft/2020-12/schema"
 _NEAR_CURRENT = re.compile(r"json-schema\.org/(draft-0[67]|draft/2019-09)/schema")
@@ -35,12 +35,12 @@ _IMPLIED: dict[str, Any] = {
 }
 
 
-def compact(schema: Json) -> Json:
+def compact_schema(schema: Json) -> Json:
     """A schema that accepts exactly the same instances, less what tells a model nothing."""
     result = rewrite(schema, _without_echoed_titles)
     if isinstance(result.get("title"), str) and result["title"].isidentifier():
         del result["title"]  # The name of a class in the server's code.
-    nodes = [node for _, node in walk(result)]
+    nodes = [node for _, node in subschemas(result)]
     if not (_is_self_contained(result, nodes) and _reads_as_current(result, nodes)):
         return result
     result.pop("$schema", None)

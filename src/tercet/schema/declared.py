@@ -13,7 +13,7 @@ from tercet.schema.arrays import with_natives
 from tercet.schema.encoding import KEEP_NAN, NON_FINITE, bad_result, plain, text_of
 from tercet.schema.generate import Core, NoSchema, any_part, rebuild, schemas_of
 from tercet.schema.strict import strict_validator
-from tercet.schema.walk import Path
+from tercet.schema.walk import SchemaPath
 
 
 class Declared:
@@ -49,7 +49,7 @@ class Declared:
                 return value
             raise bad_result(path, self._fault(path, first["type"])) from None
 
-    def _fault(self, path: Path, kind: str) -> str:
+    def _fault(self, path: SchemaPath, kind: str) -> str:
         if kind in ("missing", "finite_number"):
             return "is missing" if kind == "missing" else NON_FINITE
         # pydantic's own message may quote the value.

@@ -13,7 +13,7 @@ from pydantic_core import PydanticSerializationError, SchemaSerializer, core_sch
 from tercet.protocol.errors import ToolError
 from tercet.protocol.wire import decode, encode
 from tercet.schema.arrays import native, with_natives
-from tercet.schema.walk import Path
+from tercet.schema.walk import SchemaPath
 from tercet.schema.wording import place
 
 KEEP_NAN: core_schema.CoreConfig = {"ser_json_inf_nan": "constants"}  # The default makes it null.
@@ -24,7 +24,7 @@ _UNKNOWN = "\0no JSON form"
 _PACKED_NON_FINITE = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]")  # A float whose exponent is all ones.
 
 
-def bad_result(path: Path, fault: str) -> ToolError:
+def bad_result(path: SchemaPath, fault: str) -> ToolError:
     return ToolError(f"The result is not valid: {place(path, 'it')} {fault}.")
 
 
@@ -76,7 +76,7 @@ def text_of(data: Any, source: Any = None, serializer: SchemaSerializer = ANYTHI
     return text.decode()
 
 
-def find_non_finite(data: Any) -> Path | None:
+def find_non_finite(data: Any) -> SchemaPath | None:
     return _find(data, _is_non_finite)
 
 
@@ -120,7 +120,7 @@ def _with_encodable_keys(value: Any) -> Any:
     return [_with_encodable_keys(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _find(data: Any, test: Callable[[Any], bool]) -> Path | None:
+def _find(data: Any, test: Callable[[Any], bool]) -> SchemaPath | None:
     if not isinstance(data, dict | list | tuple | set | frozenset | deque):
         return () if test(data) else None
     for key, item in data.items() if isinstance(data, dict) else enumerate(data):

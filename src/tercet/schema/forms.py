@@ -35,7 +35,7 @@ class Form:
             core, schema = schemas_of(model_or_schema, "validation", titles=True)
         except NoSchema as error:
             raise TypeError(f"{name} cannot be a form: {error}.") from error
-        flat = portable.for_input(schema, allowance=sys.maxsize)
+        flat = portable.portable_schema(schema, allowance=sys.maxsize)
         if "properties" not in flat:
             raise TypeError(f"{name} cannot be a form. Give a pydantic model, a dataclass or a TypedDict.")
         flat["properties"] = {key: _field(each) for key, each in flat["properties"].items()}

@@ -16,7 +16,7 @@ _UNPORTABLE = re.compile(r"\(\?(?!:|<\w)|\\[AZz]")
 _RELIABLE_FORMATS = ("date", "date-time", "uuid")
 
 
-def for_input(schema: Json, *, allowance: int = _INLINE_ALLOWANCE) -> Json:
+def portable_schema(schema: Json, *, allowance: int = _INLINE_ALLOWANCE) -> Json:
     return _inlined(rewrite(schema, lambda node: _optional_for_null(_common(node))), allowance)
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tercet.protocol.wire import Json, encode
-from tercet.schema.walk import DEFINITIONS, pointer, rewrite, walk
+from tercet.schema.walk import DEFINITIONS, pointer, rewrite, subschemas
 
 ANNOTATIONS = frozenset(
     {"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment"}
@@ -63,7 +63,7 @@ def _survey(root: Json, bodies: dict[Name, Json]) -> tuple[list[Name], Counter[N
     """The definitions in use, each after those that it needs; their use counts; those that close a cycle."""
 
     def targets(schema: Json) -> list[Name]:
-        return [_target(node) for _, node in walk(schema) if "$ref" in node]
+        return [_target(node) for _, node in subschemas(schema) if "$ref" in node]
 
     order: list[Name] = []
     uses: Counter[Name] = Counter()
@@ -86,4 +86,4 @@ def _survey(root: Json, bodies: dict[Name, Json]) -> tuple[list[Name], Counter[N
 def _too_costly(body: Json, name: Name, uses: int, allowance: int) -> bool:
     reference = len(encode({"$ref": "/".join(("#", *name))}))
     added = (uses - 1) * len(encode(body)) - uses * reference - len(name[1]) if uses > 1 else 0
-    return added > allowance or any(len(path) > _MAX_DEPTH for path, _ in walk(body))
+    return added > allowance or any(len(path) > _MAX_DEPTH for path, _ in subschemas(body))

@@ -23,7 +23,7 @@ _TYPES: dict[type, tuple[str, ...]] = {
 }
 
 
-def repair(arguments: Json, schema: Json) -> Json:
+def repair_arguments(arguments: Json, schema: Json) -> Json:
     """A mended copy. What cannot be mended is left for validation to refuse."""
     try:
         mended: Json = _Repair(schema).value(arguments, alternatives(schema, schema))

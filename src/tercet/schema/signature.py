@@ -77,7 +77,7 @@ class Signature:
             raise self._culprit(fields, error) from error
         if (spread or "$defs" in schema) and any_part(core, _has_marker_as_default):
             raise TypeError(f"a field's default cannot be filled: {NESTED_MARKER}.")
-        published = portable.for_input(schema)
+        published = portable.portable_schema(schema)
         if spread and "properties" not in published:
             raise TypeError(f"only a model, a dataclass or a TypedDict can be spread; {spread!r} is none.")
         model_description = published.pop("description", None)

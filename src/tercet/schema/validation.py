@@ -6,7 +6,7 @@ from typing import Any
 from tercet.protocol.errors import clip
 from tercet.protocol.wire import Json, decode, encode
 from tercet.schema import wording
-from tercet.schema.walk import Path
+from tercet.schema.walk import SchemaPath
 
 _FIRST_ERROR_ONLY = 20_000  # Bytes. The library gathers every error before it yields one.
 _SHAPE_KEYWORDS = ("type", "enum", "const", "anyOf", "oneOf")
@@ -40,7 +40,7 @@ class Validator:
         if not self.accepts(arguments):
             raise wording.refusal(self._worded(error) for error in self._errors(arguments))
 
-    def fault(self, value: Any) -> tuple[Path, str]:
+    def fault(self, value: Any) -> tuple[SchemaPath, str]:
         """Where a value that is not accepted goes wrong, and how. The value is never quoted."""
         error = next(self._errors(value))
         path = tuple(error.instance_path)

@@ -15,10 +15,10 @@ _ONE_OR_MANY = frozenset(
 )
 _COMBINING = ("allOf", "anyOf", "oneOf")
 
-Path = tuple[str | int, ...]
+SchemaPath = tuple[str | int, ...]
 
 
-def children(schema: Json) -> Iterator[tuple[Path, Json]]:
+def children(schema: Json) -> Iterator[tuple[SchemaPath, Json]]:
     """The schemas directly inside this one, each with the keys that lead to it. Booleans are passed over."""
     for keyword, value in schema.items():
         if keyword in _BY_NAME and isinstance(value, dict):
@@ -29,9 +29,9 @@ def children(schema: Json) -> Iterator[tuple[Path, Json]]:
             yield (keyword,), value
 
 
-def walk(schema: Json) -> Iterator[tuple[Path, Json]]:
+def subschemas(schema: Json) -> Iterator[tuple[SchemaPath, Json]]:
     """This schema and all those inside it, with their paths, in document order. `$ref` is not followed."""
-    pending: list[tuple[Path, Json]] = [((), schema)]
+    pending: list[tuple[SchemaPath, Json]] = [((), schema)]
     while pending:
         path, node = pending.pop()
         yield path, node

@@ -6,7 +6,7 @@ from typing import Any
 
 from tercet.protocol.errors import BadArguments, clip, nearest
 from tercet.protocol.wire import Json, encode
-from tercet.schema.walk import Path, alternatives, choices_of, member, types_of
+from tercet.schema.walk import SchemaPath, alternatives, choices_of, member, types_of
 
 ANY_VALUE = "a value"
 _MAX_PROBLEMS = 3
@@ -26,17 +26,17 @@ def refusal(problems: Iterable[str]) -> BadArguments:
     return BadArguments("Invalid arguments: " + " ".join(dict.fromkeys(shown[:_MAX_PROBLEMS])) + more)
 
 
-def missing(path: Path, root: Json) -> str:
+def missing(path: SchemaPath, root: Json) -> str:
     return f"{place(path)} is missing; expected {expected(path, root)}."
 
 
-def wrong(path: Path, value: Any, root: Json, reason: str = "") -> str:
+def wrong(path: SchemaPath, value: Any, root: Json, reason: str = "") -> str:
     secret = any(option.get("writeOnly") for option in options_at(path, root))
     came = "is not valid" if secret or not path else f"got {_quoted(value)}"
     return f"{place(path)} {came}; {clip(reason, 300).rstrip('.') or f'expected {expected(path, root)}'}."
 
 
-def unknown(parent: Path, keys: Sequence[str], root: Json) -> str:
+def unknown(parent: SchemaPath, keys: Sequence[str], root: Json) -> str:
     known = {name: None for option in options_at(parent, root) for name in option.get("properties", ())}
     names = _listed([place((*parent, key)) for key in keys[: _MAX_LISTED + 1]], 5)
     verb = "is" if len(keys) == 1 else "are"
@@ -50,12 +50,12 @@ def unknown(parent: Path, keys: Sequence[str], root: Json) -> str:
     return f"{names} {verb} not known.{hint or choices}"
 
 
-def place(path: Path, whole: str = "The input") -> str:
+def place(path: SchemaPath, whole: str = "The input") -> str:
     steps = "".join(f"[{step}]" if isinstance(step, int) else f".{clip(str(step), 60)}" for step in path)
     return f"`{clip(steps.removeprefix('.'))}`" if path else whole
 
 
-def options_at(path: Path, root: Json) -> list[Json]:
+def options_at(path: SchemaPath, root: Json) -> list[Json]:
     options = alternatives(root, root)
     for step in path:
         kind = "object" if isinstance(step, str) else "array"
@@ -65,7 +65,7 @@ def options_at(path: Path, root: Json) -> list[Json]:
     return options
 
 
-def expected(path: Path, root: Json) -> str:
+def expected(path: SchemaPath, root: Json) -> str:
     return _described(options_at(path, root), root, detail=True)
 
 
