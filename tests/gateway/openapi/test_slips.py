@@ -124,11 +124,15 @@ async def test_a_write_with_no_body_has_no_content_type(build, api):
 
 async def test_a_get_that_runs_something_is_not_read_only(build):
     names = {"/{box}/exec": "getExec", "/{box}/proxy/{rest}": "connectGetProxy", "/exec/{id}": "inspectExec"}
+    names |= {"/views.open": "views_open", "/issues/open": "issues_open"}
     server = build(
         {path: {"get": {"operationId": name}} for path, name in names.items()}, reads_as_tools=True
     )
     tools = (await tools_of(server)).items()
-    assert [name for name, tool in tools if tool["annotations"]["readOnlyHint"]] == ["inspectExec"]
+    assert [name for name, tool in tools if tool["annotations"]["readOnlyHint"]] == [
+        "inspectExec",
+        "issues_open",
+    ]
 
 
 async def test_a_path_in_a_uri_may_have_slashes(build, api):

@@ -10,6 +10,7 @@ import pytest
 
 from tercet import Caller, Client, Server, SettingError
 from tercet.core.provider_tokens import SOURCES
+from tercet.gateway import load
 from tests.gateway.openapi.support import call, operation
 
 PATHS = {"/a": operation()}
@@ -125,3 +126,20 @@ async def test_each_caller_s_own_token_is_sent(build, api, monkeypatch):
             mirrored = await client.call_tool("read_resource", {"uri": "shop://me"})
             assert mirrored.content[0].text == "Bearer [redacted]"
     assert bearers(api) == ["token-of-ann"] * 2 + ["token-of-bob"] * 2
+
+
+@pytest.mark.parametrize("version", ["2026-07-28", "2025-11-25"])
+async def test_from_a_gateway_file(build, api, issuer, tmp_path, monkeypatch, version):
+    build(PATHS, flow(f"{issuer.url}/token"))
+    monkeypatch.setenv("SECRET", "from-the-environment")
+    (tmp_path / "gateway.toml").write_text("""
+        [servers.shop]
+        openapi = "api.json"
+        client_id = "gateway"
+        client_secret = "${SECRET}"
+        token_scopes = ["orders"]
+    """)
+    async with Client(load(tmp_path / "gateway.toml"), version=version) as client:
+        assert not (await client.call_tool("go", {})).is_error
+    assert b64decode(issuer.seen[0].headers["Authorization"][6:]) == b"gateway:from-the-environment"
+    assert bearers(api) == ["access-1"]

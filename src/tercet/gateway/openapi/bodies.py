@@ -15,7 +15,7 @@ from tercet.gateway.openapi.http import HEADER_VALUE, is_json, media_type
 from tercet.gateway.openapi.schemas import Schemas
 from tercet.gateway.openapi.styles import Pair, Style, escape
 from tercet.protocol import BINARY, BadArguments, Json, as_dict, as_text, clip, decode, encode
-from tercet.schema import subschemas, types_of
+from tercet.schema import ANNOTATIONS, subschemas, types_of
 
 _JSON, _FORM, _MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
 _JSON_PATCH = "application/json-patch+json"
@@ -114,11 +114,12 @@ def body_of(spec: Json, document: Document, schemas: Schemas) -> Body | None:
         # With named fields it is no patch: ASP.NET lists this type for every body.
         if not (schemas.fields(steps) or ({},))[0]:
             steps = steps if "array" in types_of(steps) else _PATCH_STEPS
-            only = kind == _JSON_PATCH or "array" in types_of(schema)
-            schema, list_type = (
-                steps if only else {"anyOf": [schema or {"type": "object"}, steps]},
-                _JSON_PATCH,
-            )
+            if kind == _JSON_PATCH or "array" in types_of(schema):
+                schema = steps
+            else:
+                whole = schema if schema.keys() - ANNOTATIONS else schema | {"type": "object"}
+                schema = {"anyOf": [whole, steps]}
+            list_type = _JSON_PATCH
     files: list[str] = []
     if kind in (_FORM, _MULTIPART):
         schema = schema | {"type": "object"}

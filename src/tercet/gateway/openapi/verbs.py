@@ -30,6 +30,10 @@ _ACTS = (
         "withdraw reschedule escalate revert login flush invoke"
     )
 )
+# `/issues/open` is a list, but `/views.open` and `/views:open` are commands.
+_ACTS_AS_A_METHOD = _words(
+    "open close push post update edit set share request exchange start stop move copy merge archive"
+)
 _UNDOES = _DESTROYS | _words("cancel reset clear disable replace update edit modify set refund exec")
 # Query parameters that choose how one thing is shown, and not which things are.
 _VIEWS = _words("field fields expand embed select format lang language locale pretty view version")
@@ -41,9 +45,10 @@ def acts(operation: Operation) -> bool:
     name = split_words(operation.name) if operation.spec.get("operationId") else []
     last = _last_words(operation)
     runs = "".join(last) in _RUNS and not operation.path.endswith("}")
-    if runs or _ACTS.intersection(name[:1]) or name[:2] == ["connect", "get"]:  # Kubernetes' streams.
+    if runs or _ACTS.intersection(name[:1]) or {"connect", "proxy"} <= set(name):
         return True
-    return _READS.isdisjoint(name) and not _ACTS.isdisjoint(last[:1])
+    verbs = _ACTS | _ACTS_AS_A_METHOD if re.search(r"[.:]\w+$", operation.path) else _ACTS
+    return _READS.isdisjoint(name) and not verbs.isdisjoint(last[:1])
 
 
 def undoes(operation: Operation) -> bool:
