@@ -142,9 +142,10 @@ async def test_with_the_store_down_the_call_still_gives_its_start():
 
 async def test_the_files_budget_is_the_default_of_each_server(tmp_path):
     servers = table("a", UPSTREAM), table("b", UPSTREAM, "result_tokens = 5000")
+    servers += (table("c", UPSTREAM, "result_tokens = 5000", "tools.search_issues.result_tokens = 500"),)
     async with Client(gateway_of(tmp_path, "result_tokens = 300", *servers)) as client:
-        found = [await text(client, f"{name}_search_issues", query="word " * 1000) for name in "ab"]
-    assert ["An excerpt" in each for each in found] == [True, False]
+        found = [await text(client, f"{name}_search_issues", query="word " * 1000) for name in "abc"]
+    assert ["An excerpt" in each for each in found] == [True, False, True]
 
 
 VALUES = st.recursive(

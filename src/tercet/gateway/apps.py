@@ -1,10 +1,16 @@
 """What MCP Apps adds to a tool: its page, and who may call it."""
 
-from tercet import Request
+from dataclasses import replace
+from typing import TypeVar
+
+from tercet import Entry, Request
 from tercet.protocol import Json, as_dict, as_list, as_string
 
+E = TypeVar("E", bound=Entry)
+
+SCHEME = "ui://"
 EXTENSION = "io.modelcontextprotocol/ui"
-DECLARATION = {EXTENSION: {"mimeTypes": ["text/html;profile=mcp-app"]}}
+CAPABILITY: Json = {"extensions": {EXTENSION: {"mimeTypes": ["text/html;profile=mcp-app"]}}}
 
 _FLAT_KEY = "ui/resourceUri"  # Deprecated, but the official SDK still writes both.
 
@@ -27,7 +33,8 @@ def is_app_only(tool: Json) -> bool:
     return "model" not in _visibility(tool)
 
 
-def is_for_apps(tool: Json) -> bool:
+def may_be_called(tool: Json) -> bool:
+    """By an app."""
     return "app" in _visibility(tool)
 
 
@@ -35,6 +42,14 @@ def app_only(tool: Json) -> Json:
     """The same tool, which hosts keep from the model."""
     meta = as_dict(tool.get("_meta"))
     return {**tool, "_meta": {**meta, "ui": {**as_dict(meta.get("ui")), "visibility": ["app"]}}}
+
+
+def for_hosts_with_apps(tool: E) -> E:
+    """Any other host would show an app-only tool to its model."""
+    if not is_app_only(tool.definition):
+        return tool
+    before = tool.visible or (lambda request: True)
+    return replace(tool, visible=lambda request: has_apps(request) and before(request))
 
 
 def _visibility(tool: Json) -> list[object]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from tercet import ProtocolError, Request
 from tercet.client import Client, ClientError, Question, View
+from tercet.gateway import apps
 from tercet.gateway.session import QUESTIONS, NobodyToAsk
 from tercet.protocol import STATELESS, Json, as_dict, encode
 
@@ -49,7 +50,9 @@ class ConditionalTools:
     async def _withheld_from(self, declared: Json) -> frozenset[str]:
         with suppress(ClientError, ProtocolError, TimeoutError):
             async with asyncio.timeout(_PROBE_SECONDS):
-                async with self._make_client(capabilities=declared, on_question=_refuse) as client:
+                async with self._make_client(
+                    capabilities=declared | apps.CAPABILITY, on_question=_refuse
+                ) as client:
                     return self.all - {tool["name"] for tool in await client.list_tools()}
         return frozenset()
 

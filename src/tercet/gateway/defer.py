@@ -3,10 +3,11 @@
 import asyncio
 import re
 from collections import Counter, deque
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 
 from tercet import Entry, Handler, ProtocolError, Provider, Request, ResourceEntry, ToolEntry
+from tercet.gateway import apps
 from tercet.gateway.entries import MIRROR
 from tercet.gateway.primitives import is_read_only
 from tercet.gateway.search import ToolIndex, replies
@@ -97,8 +98,17 @@ class Defer(Provider):
             view = self._view_of(listed := await _whole_list(request, call_next), request)
         find, *others = _DEFINITIONS
         find = {**find, "description": f"{find['description']}\n{view.overview(self._pinned)}"}
-        shown = [x for x in listed["tools"] if x["name"] in self._pinned and x["name"] not in DEFER_TOOLS]
-        return {**listed, "tools": [find, *others, *shown]}
+        tools = [each for each in listed["tools"] if each["name"] not in DEFER_TOOLS]
+        return {**listed, "tools": [find, *others, *self._still_listed(tools, request)]}
+
+    def _still_listed(self, tools: list[Json], request: Request) -> Iterator[Json]:
+        """A host finds an app's page, and the tools that the app may call, only in the list."""
+        has_apps = apps.has_apps(request) and any(map(apps.page_of, tools))
+        for tool in tools:
+            if tool["name"] in self._pinned or (has_apps and apps.page_of(tool)):
+                yield tool
+            elif has_apps and apps.may_be_called(tool):
+                yield apps.app_only(tool)
 
     async def _answer(self, request: Request) -> Json:
         through = request.params["name"]
@@ -128,7 +138,8 @@ class Defer(Provider):
         """As the caller would see it listed. Only other middleware makes it worth listing them all."""
         catalog = request.server.catalog
         entry = request.nest("tools/call", {"name": name}).within(catalog).entry
-        if entry and not (entry.common or entry.list_filters) and tuple(catalog.middleware) == (self,):
+        is_plain = entry and not (entry.common or entry.list_filters) and _is_deferred(entry.definition)
+        if entry and is_plain and tuple(catalog.middleware) == (self,):
             return entry.definition
         tools = (await self._view(request.nest("tools/list", {}))).tools
         if name not in tools:
@@ -141,7 +152,7 @@ class Defer(Provider):
     def _view_of(self, listed: Json, request: Request) -> "_View":
         """All who may see the same tools share an index."""
         catalog = request.server.catalog
-        tools = {each["name"]: each for each in listed["tools"] if each["name"] not in DEFER_TOOLS}
+        tools = {each["name"]: each for each in listed["tools"] if _is_deferred(each)}
         mirrored = catalog.mirrored if MIRROR in tools else ()
         resources = [each for each in mirrored if not each.common and catalog.allows(each, request)]
         for view in self._views:
@@ -165,6 +176,10 @@ class Defer(Provider):
         arguments = repair_arguments(arguments, schema)
         validator.check(arguments)
         return arguments
+
+
+def _is_deferred(tool: Json) -> bool:
+    return tool["name"] not in DEFER_TOOLS and not apps.is_app_only(tool)
 
 
 async def _whole_list(request: Request, handler: Handler) -> Json:

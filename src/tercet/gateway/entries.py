@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from tercet import Entry, Handler, PromptEntry, Request, ResourceEntry, Source, ToolEntry, UriTemplate
-from tercet.protocol import Json
+from tercet.protocol import Json, as_dict, as_list
 
 E = TypeVar("E", bound=Entry)
 
@@ -45,7 +45,10 @@ def renamed(entry: E, name: str) -> E:
 
 
 def addressed(result: Json) -> Iterator[Json]:
-    """The parts of a result that have a `uri`: links, embedded resources, contents and listed resources."""
+    """The parts of a result that have a `uri`: links, resources of every form, and skills."""
+    if "skills" in result or "skill" in result:
+        for skill in map(as_dict, [*as_list(result.get("skills")), result.get("skill")]):
+            yield from addressed({"resources": [skill, *as_list(skill.get("resources"))]})
     for field in ("content", "messages", "contents", "resources"):
         parts = result.get(field)
         for part in parts if type(parts) is list else ():

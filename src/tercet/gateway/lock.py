@@ -24,10 +24,11 @@ class Reviewed(msgspec.Struct, omit_defaults=True):
     tools: dict[str, Json] = {}
     prompts: dict[str, Json] = {}
     templates: dict[str, Json] = {}
+    skills: dict[str, Json] = {}
 
     @classmethod
-    def of(cls, entries: Iterable[Entry], instructions: str | None) -> "Reviewed":
-        reviewed = cls(instructions)
+    def of(cls, entries: Iterable[Entry], instructions: str | None, skills: list[Json]) -> "Reviewed":
+        reviewed = cls(instructions, skills={each["uri"]: each for each in skills})
         for entry in entries:
             if (table := reviewed._table(entry)) is not None:
                 table[entry.key] = as_json(entry.definition)
@@ -88,7 +89,12 @@ def differences(before: dict[str, Reviewed], after: dict[str, Reviewed]) -> Iter
 
 
 def _parts(reviewed: Reviewed) -> dict[str, Any]:
-    tables = {"tool": reviewed.tools, "prompt": reviewed.prompts, "template": reviewed.templates}
+    tables = {
+        "tool": reviewed.tools,
+        "prompt": reviewed.prompts,
+        "template": reviewed.templates,
+        "skill": reviewed.skills,
+    }
     parts: Json = {"instructions": reviewed.instructions} if reviewed.instructions else {}
     return parts | {f"{kind} {key!r}": item for kind, table in tables.items() for key, item in table.items()}
 

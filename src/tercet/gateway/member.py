@@ -2,24 +2,20 @@
 
 import re
 from collections.abc import Iterator, Set
-from dataclasses import replace
 
-from tercet import Entry, Handler, Mount, PromptEntry, Provider, Request, ResourceEntry, Server, ToolEntry
+from tercet import Entry, Mount, Provider, Request, ResourceEntry, Server
 from tercet.check import strip_hidden
-from tercet.gateway.budget import ResultBudget
-from tercet.gateway.entries import MIRROR, renamed
-from tercet.gateway.hidden import without_hidden
+from tercet.gateway import apps, skills
+from tercet.gateway.budget import STORED_RESULTS
+from tercet.gateway.entries import MIRROR
 from tercet.gateway.lock import UPDATE, Reviewed
-from tercet.gateway.parameters import Misfit, compacted
-from tercet.gateway.primitives import as_tool, is_read_only
-from tercet.gateway.rules import Rules, ToolRule, matches, prefixed, tool_name
+from tercet.gateway.reshaping import Reshaped, Reshaping
+from tercet.gateway.rules import Rules, matches, prefixed
 from tercet.gateway.tables import key_of
-from tercet.gateway.tools import reshaped
 from tercet.gateway.upstream import Upstream
 from tercet.gateway.uris import UriPrefix
-from tercet.protocol import Json, clip, nearest
+from tercet.protocol import clip, nearest
 
-_NO_RULE = ToolRule()
 _GUARDS = ("hide", "tools")
 
 
@@ -29,14 +25,13 @@ class Member(Provider):
     ) -> None:
         self.server, self.rules, self.where = server, rules, where
         self._reviewed = reviewed
-        self._budget = ResultBudget(rules.result_tokens) if rules.result_tokens else None
         self.uris = UriPrefix(rules.uri_prefix, None) if rules.uri_prefix else None
         self.pinned: set[str] = set()  # As clients see them.
+        self.aliases: list[Entry] = []
         self._inner = server if isinstance(server, Upstream) else Mount(server)
-        self._made: dict[Entry, list[Entry]] = {}
-        self._made_for: object = None
+        self._made: dict[Entry, Reshaped] = {}
+        self._reshaping: Reshaping | None = None
         self._names: dict[str, set[str]] = {key: set() for key in ("keep", "hide", "pinned", "tools")}
-        self._misfits: dict[str, str] = {}  # By tool.
         # A tool is offered once the server has had it together with every tool that a guard names.
         self._cleared: set[str] = set()
         self.include(self._inner)
@@ -56,18 +51,18 @@ class Member(Provider):
 
     async def to_review(self) -> Reviewed:
         """What it offers now, apart from the tools that the rules leave out."""
-        server = self.server
-        entries, instructions = (
-            await server.fetch()
-            if isinstance(server, Upstream)
-            else (self._inner.entries(), server.instructions)
-        )
-        return Reviewed.of((x for x in entries if x.kind != "tool" or self.rules.shows(x.name)), instructions)
+        if isinstance(self.server, Upstream):
+            entries, instructions, listed_skills = await self.server.fetch()
+        else:
+            entries, instructions, listed_skills = list(self._inner.entries()), self.server.instructions, []
+        shown = [each for each in entries if each.kind != "tool" or self.rules.shows(each.name)]
+        return Reviewed.of(shown, instructions, listed_skills)
 
     def addresses(self) -> set[str]:
-        """Those that another server must not have too, before any prefix."""
-        entries = self._inner.entries()
-        return {each.key for each in entries if isinstance(each, ResourceEntry) and not each.common}
+        """Those that another server must not have too, before any prefix. Pages and skills go unlisted."""
+        own = [each for each in self._inner.entries() if not each.common]
+        found = {each.key if each.kind == "resource" else apps.page_of(each.definition) for each in own}
+        return found - {""} | {skills.SCHEME for each in own if each.name == skills.LIST}
 
     def prefix_scheme(self, scheme: str) -> None:
         """Prefix its URIs of this scheme from now on."""
@@ -81,24 +76,17 @@ class Member(Provider):
         names = {(each.kind, each.name) for each in own}
         # A name that has the prefix already gets it again only where it would be taken for another's.
         taken = {(kind, f"{self.rules.prefix}_{name}") for kind, name in names} & names
-        if self._made_for != (made_for := (self.uris, reserved, taken)):
-            self._made_for, self._made = made_for, {}
-        self._made = {
-            each: self._made[each] if each in self._made else self._finished(each, reserved, taken)
-            for each in own
-        }
+        has_apps = any(apps.page_of(each.definition) for each in own if each.kind == "tool")
+        reshaping = Reshaping(self.server.name, self.rules, self.uris, reserved, taken, has_apps)
+        before = self._made if reshaping == self._reshaping else {}
+        self._made = {each: before.get(each) or reshaping.applied(self._guarded(each)) for each in own}
+        self._reshaping = reshaping
         self._learn_names()
         if not any(self._unmatched(*_GUARDS)):
             self._cleared |= self._names["tools"]
-        offered = [
-            each
-            for entry, made in self._made.items()
-            if (entry.kind != "tool" or entry.common or entry.name in self._cleared)
-            and self._is_reviewed(entry)
-            for each in made
-            if not self._hides(entry, each)
-        ]
-        return [*offered, *(self._budget.entries() if self._budget else ())]
+        allowed = [made for each, made in self._made.items() if self._is_cleared(each)]
+        self.aliases = [made.alias for made in allowed if made.alias]
+        return [each for made in allowed for each in made.entries] + [STORED_RESULTS] * self.rules.has_budget
 
     def problems(self) -> Iterator[str]:
         """Where the rules do not fit what the upstream last offered."""
@@ -111,14 +99,16 @@ class Member(Provider):
                     f"{place}: the server has no tool {pattern!r}.{nearest(pattern, self._names[key])} "
                     f"If it comes and goes, put it in `{key_of(self.where, 'optional')}` too."
                 )
-        yield from (problem for name, problem in self._misfits.items() if name in self._names["tools"])
+        for own, made in self._made.items():
+            if made.misfit:
+                yield f"{key_of(self.where, 'tools', own.name)}.{made.misfit}"
 
     def warnings(self) -> Iterator[str]:
         """What an operator should know, but that does not stop the start."""
         if withheld := self._names["tools"] - self._cleared:
             yield f"Until its rules fit, {len(withheld)} tools of the server {self.server.name} are withheld."
         if changed := [
-            each.name for each, made in self._made.items() if made and not self._is_reviewed(each)
+            each.name for each, made in self._made.items() if made.entries and not self._is_reviewed(each)
         ]:
             yield (
                 f"These of the server {self.server.name} are new or have changed, and are withheld until "
@@ -133,13 +123,23 @@ class Member(Provider):
     def _is_reviewed(self, own: Entry) -> bool:
         return self._reviewed is None or self._reviewed.allows(own)
 
-    def _hides(self, own: Entry, made: Entry) -> bool:
-        """By the name that clients see."""
-        return "tool" in (own.kind, made.kind) and matches(made.name, self.rules.hide)
+    def _is_cleared(self, own: Entry) -> bool:
+        return (own.kind != "tool" or own.common or own.name in self._cleared) and self._is_reviewed(own)
+
+    def _guarded(self, own: Entry) -> Entry:
+        """Skills are no entries, so the lock is applied to what their methods answer."""
+        if self._reviewed and isinstance(self.server, Upstream) and own.kind == "method":
+            return skills.only(self._reviewed.skills, own)
+        return own
 
     def _learn_names(self) -> None:
         """The names that each key's patterns may stand for."""
-        pairs = [(own, each) for own, made in self._made.items() for each in made if not own.common]
+        pairs = [
+            (own, each)
+            for own, made in self._made.items()
+            for each in (*made.entries, *made.hidden)
+            if not own.common
+        ]
         own_names = {each.name for each in self._made if each.kind == "tool" and not each.common}
         seen = {each.name for own, each in pairs if "tool" in (own.kind, each.kind)}
         seen |= {prefixed(self.rules.prefix, name) for name in own_names}
@@ -164,70 +164,6 @@ class Member(Provider):
                 if not (found or matches(pattern, self.rules.optional)):
                     yield key, pattern
 
-    def _finished(self, own: Entry, reserved: Set[str], taken: Set[tuple[str, str]]) -> list[Entry]:
-        made = self._reshaped(own, reserved, taken)
-        if self._budget and not own.common:
-            return [
-                self._budget.applied(each) if each.kind in ("tool", "resource") else each for each in made
-            ]
-        return made
-
-    def _reshaped(self, own: Entry, reserved: Set[str], taken: Set[tuple[str, str]]) -> list[Entry]:
-        rules = self.rules
-        if own.common:
-            return [own]
-        if own.kind == "tool" and not rules.shows(own.name):
-            return []
-        entry = replace(own, scopes=own.scopes.union(rules.scopes))
-        if own.kind == "method":
-            return [entry]
-        name = (
-            f"{rules.prefix}_{own.name}"
-            if (own.kind, own.name) in taken
-            else prefixed(rules.prefix, own.name)
-        )
-        if rules.strip_hidden:
-            name, entry = strip_hidden(name), _stripped(entry)
-        if own.kind == "tool" and name in reserved:
-            name = tool_name(f"{self.server.name}_{name}")
-        entry = renamed(self.uris.applied(entry) if self.uris else entry, name)
-        if isinstance(entry, ResourceEntry):
-            entry = replace(entry, mirror=(rules.mirror or entry.mirror) and not matches(MIRROR, rules.hide))
-            return [entry.behind(_private) if rules.scopes else entry]
-        made = self._reshaped_tool(entry, own.name) if isinstance(entry, ToolEntry) else [entry]
-        # A prompt that was a tool still runs that tool, and so is no more read-only than it was.
-        read_only = own.kind != "tool" or is_read_only(own.definition) or rules.read_only
-        prompts = [each for each in made if isinstance(each, PromptEntry)] if rules.mirror else []
-        return [*made, *(as_tool(each, read_only=read_only) for each in prompts)]
-
-    def _reshaped_tool(self, tool: ToolEntry, own_name: str) -> list[Entry]:
-        self._misfits.pop(own_name, None)
-        schema = compacted(tool.definition["inputSchema"])
-        tool = replace(tool, definition={**tool.definition, "inputSchema": schema})
-        try:
-            return reshaped(tool, self.rules.tools.get(own_name, _NO_RULE), read_only=self.rules.read_only)
-        except Misfit as error:  # Without its rule, the tool might do what the rule is there to stop.
-            self._misfits[own_name] = f"{key_of(self.where, 'tools', own_name)}.{error}"
-            return []
-
 
 def _is_known(provider: Provider) -> bool:
     return provider.known and all(map(_is_known, provider.inner))
-
-
-def _stripped(entry: Entry) -> Entry:
-    entry = replace(entry, definition={**without_hidden(entry.definition), "name": entry.name})
-    if not isinstance(entry, ResourceEntry) or (lister := entry.lister) is None:
-        return entry
-
-    async def list_stripped(request: Request) -> Json:
-        page = await lister(request)
-        return {**page, "resources": list(map(without_hidden, page["resources"]))}
-
-    return replace(entry, lister=list_stripped)
-
-
-async def _private(request: Request, call_next: Handler) -> Json:
-    """What scopes protect must not land in a shared cache, whatever the upstream says."""
-    result = await call_next(request)
-    return {**result, "cacheScope": "private"} if "contents" in result else result

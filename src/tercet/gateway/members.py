@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import TypeGuard
 
 from tercet import Entry, Provider, Request, SettingError
+from tercet.gateway import skills
 from tercet.gateway.budget import STORED_RESULTS
 from tercet.gateway.entries import MIRROR, scheme_of
 from tercet.gateway.forwarding import log
@@ -23,6 +24,7 @@ class Members(Provider):
         self._reserved = reserved
         self._entries: list[Entry] | None = None
         self._clashes: list[str] = []
+        self._lost_aliases: list[str] = []
         self._reported: set[str] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -66,7 +68,9 @@ class Members(Provider):
 
     def report(self) -> None:
         """Once serving has begun, a misfit is logged, and what it might have guarded is withheld."""
-        problems = self._problems() + [text for each in self.all for text in each.warnings()]
+        problems = (
+            self._problems() + [text for each in self.all for text in each.warnings()] + self._lost_aliases
+        )
         if self.is_reporting:
             for problem in problems:
                 if problem not in self._reported:
@@ -84,9 +88,13 @@ class Members(Provider):
         self._set_uris_apart()
         reserved = self._reserved | ({MIRROR} if any(map(_may_mirror, self.all)) else set())
         merged: dict[tuple[str, str], tuple[Member, Entry]] = {}
+        methods: dict[str, list[Entry]] = {name: [] for name in skills.METHODS}
         self._clashes = []
         for member in self.all:
             for entry in member.offered(reserved):
+                if entry.kind == "method" and entry.name in methods:
+                    methods[entry.name].append(entry)
+                    continue
                 holder, first = merged.setdefault((entry.kind, entry.key), (member, entry))
                 if first is not entry and not (first.common and entry.common):
                     servers = " and ".join(sorted({holder.server.name, member.server.name}))
@@ -96,13 +104,26 @@ class Members(Provider):
                     )
         self.pinned.clear()
         self.pinned.update(*(each.pinned for each in self.all))
-        return [entry for _, entry in merged.values()]
+        names = [*reserved, *(name for kind, name in merged if kind == "tool")]
+        shared = [skills.merged(each) for each in methods.values() if each]
+        return [*(entry for _, entry in merged.values()), *self._aliases(names), *shared]
+
+    def _aliases(self, taken: list[str]) -> list[Entry]:
+        """A call does not say which app made it, so a name that is not one server's alone gets no alias."""
+        aliases = [(member, alias) for member in self.all for alias in member.aliases]
+        counts = Counter([*taken, *(alias.name for _, alias in aliases)])
+        self._lost_aliases = [
+            f"Apps of the server {member.server.name} cannot call {alias.name!r}, which another server has too."
+            for member, alias in aliases
+            if counts[alias.name] > 1
+        ]
+        return [alias for _, alias in aliases if counts[alias.name] == 1]
 
     def _set_uris_apart(self) -> None:
         """Where servers have the same URI, all get a prefix, so that none is taken for another's."""
         addresses = {each: each.addresses() for each in self.all if not each.rules.uri_prefix}
         counts = Counter(address for own in addresses.values() for address in own)
-        counts[STORED_RESULTS.key] += any(each.rules.result_tokens for each in self.all)
+        counts[STORED_RESULTS.key] += any(each.rules.has_budget for each in self.all)
         for member, own in addresses.items():
             for scheme in {scheme_of(address) for address in own if counts[address] > 1}:
                 member.prefix_scheme(scheme)
@@ -114,5 +135,5 @@ def _depends_on_caller(server: object) -> TypeGuard[Upstream]:
 
 def _may_mirror(member: Member) -> bool:
     rules = member.rules
-    has_resources = rules.result_tokens or any(each.resource for each in rules.per_tool)
+    has_resources = rules.has_budget or any(each.resource for each in rules.per_tool)
     return bool(rules.mirror or has_resources or not isinstance(member.server, Upstream))

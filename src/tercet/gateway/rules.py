@@ -54,6 +54,7 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class ToolRule(Rule, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    result_tokens: ResultTokens | None = None
     split: str | None = None
     actions: dict[str, Rule] = {}
 
@@ -98,6 +99,10 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         names = name, prefixed(prefix if self.prefix is None else self.prefix, name)
         is_named = any(matches(each, self.pinned + self.hide) for each in names)
         return name in self.tools or is_named or not self.shows(name)
+
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.result_tokens) or any(each.result_tokens for each in self.tools.values())
 
     @property
     def per_tool(self) -> list[Rule]:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from tercet import Client, ClientError, Middleware, Request, Server, SettingError, ToolEntry
+from tercet import Client, ClientError, Middleware, ProtocolError, Request, Server, SettingError, ToolEntry
 from tercet.client import Question, is_url
 from tercet.gateway import lock as locks
 from tercet.gateway import tables
@@ -86,7 +86,7 @@ class Gateway(Server):
         fetched = await asyncio.gather(*(each.to_review() for each in members), return_exceptions=True)
         now: dict[str, locks.Reviewed] = {}
         for member, found in zip(members, fetched, strict=True):
-            if isinstance(found, ClientError):
+            if isinstance(found, ClientError | ProtocolError):
                 raise SettingError(
                     f"{self._lock} was not changed: {member.server.name} gave no list. {found}"
                 )

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from tercet import Caller, ProtocolError, Request, ToolError
 from tercet.client import Client, ClientError, ManagedConnection, Question, View
+from tercet.gateway import apps
 from tercet.gateway.forwarding import ForwardedCall
 from tercet.protocol import METHOD_NOT_FOUND, STATELESS, Json
 
@@ -106,7 +107,9 @@ class Session:
     def _client(self) -> Client:
         """With `shared`, a call's own callbacks get only what came on that call's own stream."""
         callbacks: Any = {"on_question": self._on_question, "on_log": self._on_log, "on_stderr": _show_stderr}
-        return self._make_client(self, capabilities=QUESTIONS, log_level="debug", shared=True, **callbacks)
+        return self._make_client(
+            self, capabilities=QUESTIONS | apps.CAPABILITY, log_level="debug", shared=True, **callbacks
+        )
 
     def _recipient(self) -> ForwardedCall | None:
         """For a message that names no call. Where users share the session, it might be any of theirs."""

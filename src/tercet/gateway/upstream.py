@@ -12,6 +12,7 @@ from tercet import (
     Caller,
     Entry,
     Handler,
+    MethodEntry,
     ProtocolError,
     Provider,
     Request,
@@ -21,13 +22,14 @@ from tercet import (
     provider_token,
 )
 from tercet.client import Client, ClientError, NotConnected
+from tercet.gateway import apps, skills
 from tercet.gateway.conditional import ConditionalTools
 from tercet.gateway.entries import addressed, entry_of, scheme_of
 from tercet.gateway.forwarding import failure, log
 from tercet.gateway.listing import Listings
 from tercet.gateway.session import Session, SessionSettings
 from tercet.gateway.sessions import UserSessions
-from tercet.protocol import STATELESS, Json, TooBusy, present
+from tercet.protocol import STATELESS, Json, TooBusy, as_dict, present
 
 WAIT_ALONE, WAIT_AMONG_OTHERS = 30, 5  # Seconds for which the start waits for an upstream.
 RECONNECT_SECONDS = 15  # How long a call waits for an attempt to connect.
@@ -68,6 +70,8 @@ class Upstream(Provider):
         self._conditional = ConditionalTools(lambda **options: make_client(version=self._version, **options))
         self._version: str | None = None
         self._completes, self._has_resources, self._refreshing = False, True, False
+        self._methods: dict[str, Entry] = {}
+        self._pages: set[str] = set()
         self._in_flight = 0
         self._links: dict[str, None] = {}
         self._schemes: set[str] = set()
@@ -86,6 +90,7 @@ class Upstream(Provider):
         if self._has_resources:
             yield self._rest
         yield from self._listings
+        yield from self._methods.values()
 
     @property
     def instructions(self) -> str | None:
@@ -119,14 +124,14 @@ class Upstream(Provider):
             with suppress(TooBusy):
                 await self._users.open(request.caller).connection.attempted(self._wait)
 
-    async def fetch(self) -> tuple[list[Entry], str | None]:
-        """Its entries and instructions, with the file's credentials. Raises `ClientError` for any gap."""
+    async def fetch(self) -> tuple[list[Entry], str | None, list[Json]]:
+        """Its entries, instructions and skills, with the file's credentials. Raises `ClientError` for any gap."""
         async with self._own.connection as connection:
             client = await connection.ready(max(self._wait, WAIT_ALONE))
             for method, error in connection.refusals.items():
                 raise ClientError(f"It failed to answer {method}: {error}")
             self._listings.update(self._own, self._completes)
-            return list(self._listings), client.instructions
+            return list(self._listings), client.instructions, await skills.fetch_all(client)
 
     async def refresh(self) -> None:
         """Whoever finds an earlier refresh still running does not wait for it again."""
@@ -137,7 +142,7 @@ class Upstream(Provider):
             await asyncio.wait([relisting], timeout=_REFRESH_SECONDS)
 
     def claim(self, uri: str) -> int:
-        if uri in self._links:
+        if uri in self._links or uri in self._pages:
             return 3
         return 2 if uri.startswith(self._loose) else int(scheme_of(uri) in self._schemes)
 
@@ -247,7 +252,7 @@ class Upstream(Provider):
             self._users.spawn(self.notify_resource_list_changed(local=True))
 
     def _adopt(self, session: Session, client: Client) -> None:
-        before = self.known, self._has_resources
+        before = self.known, self._has_resources, self._methods
         if session is self._own:
             self._conditional.on_listed(client, session.connection.catalog["tools"])
             self._has_resources = "resources" in client.server_capabilities or any(
@@ -256,13 +261,26 @@ class Upstream(Provider):
         if session is self._own or self._as_caller:
             self._version, self.known = client.version, True
             self._completes = "completions" in client.server_capabilities or client.version == "2024-11-05"
+            self._adopt_extensions(client.server_capabilities)
         is_new = self._listings.update(None if self._as_caller else self._own, self._completes)
-        if is_new or before != (self.known, self._has_resources):
+        if is_new or before != (self.known, self._has_resources, self._methods):
             resources = [each for each in self._listings if isinstance(each, ResourceEntry)]
             self._schemes = {scheme_of(each.address) for each in resources}
             loose = [each for each in resources if not each.template and "uri" not in each.definition]
             self._loose = tuple(each.address.partition("{")[0] for each in loose)
+            self._pages = {apps.page_of(each.definition) for each in self._listings} - {""}
             self.changed()
+
+    def _adopt_extensions(self, capabilities: Json) -> None:
+        """Only those that the gateway passes on are declared."""
+        declared = as_dict(capabilities.get("extensions"))
+        self.extensions = {
+            id: as_dict(declared[id]) for id in (apps.EXTENSION, skills.EXTENSION) if id in declared
+        }
+        self._methods = {
+            name: self._methods.get(name) or MethodEntry(definition={"name": name}, run=self._forward)
+            for name in skills.methods_of(capabilities)
+        }
 
     def _entry_of(self, method: str, item: Json) -> Entry | None:
         try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from tercet import Entry, Handler, Request, ResourceEntry, Source, UnlistedEntry, UriTemplate
+from tercet.gateway import apps, skills
 from tercet.gateway.entries import addressed, scheme_of
 from tercet.protocol import Json, ResourceNotFound
 
@@ -15,12 +16,15 @@ class UriPrefix:
     schemes: frozenset[str] | None  # None stands for all.
 
     def outward(self, uri: str) -> str:
-        return f"{self.prefix}+{uri}" if self.schemes is None or scheme_of(uri) in self.schemes else uri
+        if self.schemes is not None and scheme_of(uri) not in self.schemes:
+            return uri
+        kept = apps.SCHEME if uri.startswith(apps.SCHEME) else ""  # Hosts know an app's page by its scheme.
+        return f"{kept}{self.prefix}+{uri.removeprefix(kept)}"
 
     def inward(self, uri: str) -> str | None:
         """None for a URI that is not this upstream's."""
-        inner = uri.removeprefix(f"{self.prefix}+")
-        return inner if self.outward(inner) == uri else None
+        inner = uri.replace(f"{self.prefix}+", "", 1)
+        return next((each for each in (inner, uri) if self.outward(each) == uri), None)
 
     def applied(self, entry: Entry) -> Entry:
         if isinstance(entry, ResourceEntry):
@@ -33,12 +37,17 @@ class UriPrefix:
                 template=entry.template and UriTemplate(self.outward(entry.template.text)),
                 source=entry.source and _PrefixedSource(entry.source, self),
             )
+        elif page := apps.page_of(entry.definition):
+            entry = replace(entry, definition=apps.with_page(entry.definition, self.outward(page)))
         return entry.behind(self._enter)
 
     async def _enter(self, request: Request, call_next: Handler) -> Json:
         params = request.params
-        if request.method.startswith("resources/") and "uri" in params:
-            if (uri := self.inward(params["uri"])) is None and request.method == "resources/read":
+        if request.method.startswith(("resources/", "skills/")) and "uri" in params:
+            uri = self.inward(params["uri"])
+            if uri == params["uri"] and request.method in skills.METHODS and "+" in scheme_of(uri or ""):
+                uri = None  # Skills are asked for in turn, and this one has another server's prefix.
+            if uri is None and request.method != "resources/subscribe":
                 raise ResourceNotFound(params["uri"])
             params = {**params, "uri": uri or params["uri"]}
         elif request.method == "completion/complete" and "uri" in params["ref"]:

@@ -1,0 +1,112 @@
+"""From one of an upstream's entries to those that the gateway offers in its place. It keeps no state."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from tercet import Entry, Handler, PromptEntry, Request, ResourceEntry, ToolEntry
+from tercet.check import strip_hidden
+from tercet.gateway import apps
+from tercet.gateway.budget import ResultBudget
+from tercet.gateway.entries import MIRROR, renamed
+from tercet.gateway.hidden import without_hidden
+from tercet.gateway.parameters import Misfit, compacted
+from tercet.gateway.primitives import as_tool, is_read_only
+from tercet.gateway.rules import Rules, ToolRule, matches, prefixed, tool_name
+from tercet.gateway.tools import reshaped
+from tercet.gateway.uris import UriPrefix
+from tercet.protocol import Json
+
+_NO_RULE = ToolRule()
+
+
+class Reshaped(NamedTuple):
+    entries: list[Entry]
+    hidden: Sequence[Entry] = ()  # Those whose new name `hide` matches.
+    alias: Entry | None = None  # A renamed tool under its own name, by which the server's apps call it.
+    misfit: Misfit | None = None
+
+
+@dataclass(frozen=True)
+class Reshaping:
+    server: str
+    rules: Rules
+    uris: UriPrefix | None
+    reserved: Set[str]  # The names of the gateway's own tools.
+    taken: Set[tuple[str, str]]  # Kinds and names that another entry gets through the prefix.
+    has_apps: bool
+
+    def applied(self, own: Entry) -> Reshaped:
+        if own.common:
+            return Reshaped([own])
+        if own.kind == "tool" and not self.rules.shows(own.name):
+            return Reshaped([])
+        try:
+            made = self._converted(self._renamed(own), own)
+        except Misfit as error:  # Without its rule, the tool might do what the rule is there to stop.
+            return Reshaped([], misfit=error)
+        hidden = [x for x in made if "tool" in (own.kind, x.kind) and matches(x.name, self.rules.hide)]
+        shown = [each for each in made if each not in hidden]
+        return Reshaped([self._limited(each, own) for each in shown], hidden, self._alias(shown, own))
+
+    def _rule(self, own: Entry) -> ToolRule:
+        return self.rules.tools.get(own.name, _NO_RULE) if own.kind == "tool" else _NO_RULE
+
+    def _renamed(self, own: Entry) -> Entry:
+        rules = self.rules
+        entry = replace(own, scopes=own.scopes.union(rules.scopes))
+        is_taken = (own.kind, own.name) in self.taken
+        name = f"{rules.prefix}_{own.name}" if is_taken else prefixed(rules.prefix, own.name)
+        if rules.strip_hidden:
+            name, entry = strip_hidden(name), _stripped(entry)
+        if own.kind == "tool" and name in self.reserved:
+            name = tool_name(f"{self.server}_{name}")
+        entry = self.uris.applied(entry) if self.uris else entry
+        return entry if own.kind == "method" else renamed(entry, name)
+
+    def _converted(self, entry: Entry, own: Entry) -> list[Entry]:
+        rules, made = self.rules, [entry]
+        if isinstance(entry, ResourceEntry):
+            is_page = entry.address.startswith(apps.SCHEME)
+            mirror = (entry.mirror or (rules.mirror and not is_page)) and not matches(MIRROR, rules.hide)
+            entry = replace(entry, mirror=mirror)
+            return [entry.behind(_private) if rules.scopes else entry]
+        if isinstance(entry, ToolEntry):
+            definition = {**entry.definition, "inputSchema": compacted(entry.definition["inputSchema"])}
+            tool = apps.for_hosts_with_apps(replace(entry, definition=definition))
+            made = reshaped(tool, self._rule(own), read_only=rules.read_only)
+        # A prompt that was a tool still runs that tool, and so is no more read-only than it was.
+        read_only = own.kind != "tool" or is_read_only(own.definition) or rules.read_only
+        prompts = [each for each in made if isinstance(each, PromptEntry)] if rules.mirror else []
+        return [*made, *(as_tool(each, read_only=read_only) for each in prompts)]
+
+    def _limited(self, entry: Entry, own: Entry) -> Entry:
+        tokens = self._rule(own).result_tokens or self.rules.result_tokens
+        return ResultBudget(tokens).applied(entry) if tokens and entry.kind in ("tool", "resource") else entry
+
+    def _alias(self, shown: list[Entry], own: Entry) -> Entry | None:
+        if not (self.has_apps and own.kind == "tool" and len(shown) == 1) or self._rule(own).split:
+            return None
+        (tool,) = shown
+        if tool.kind != "tool" or tool.name == own.name or not apps.may_be_called(tool.definition):
+            return None
+        tool = replace(tool, definition=apps.app_only(tool.definition))
+        return apps.for_hosts_with_apps(renamed(tool, own.name))
+
+
+def _stripped(entry: Entry) -> Entry:
+    entry = replace(entry, definition={**without_hidden(entry.definition), "name": entry.name})
+    if not isinstance(entry, ResourceEntry) or (lister := entry.lister) is None:
+        return entry
+
+    async def list_stripped(request: Request) -> Json:
+        page = await lister(request)
+        return {**page, "resources": list(map(without_hidden, page["resources"]))}
+
+    return replace(entry, lister=list_stripped)
+
+
+async def _private(request: Request, call_next: Handler) -> Json:
+    """What scopes protect must not land in a shared cache, whatever the upstream says."""
+    result = await call_next(request)
+    return {**result, "cacheScope": "private"} if "contents" in result else result
