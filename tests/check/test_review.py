@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tercet import SettingError
 from tercet.check import Settings, count_tokens, review, tool_tokens
-from tercet.check.examples import ADDITIVE, INTEGER, READ_ONLY, TEXT, tool
+from tercet.check.examples import ADDITIVE, DESTRUCTIVE, INTEGER, READ_ONLY, TEXT, tool
 from tercet.check.formats.sarif import sarif
 from tercet.check.formats.text import lines
 from tercet.check.settings import find_settings
@@ -199,3 +199,40 @@ def test_any_catalog_gets_a_report(new, old):
         report.to_dict()["findings"]
     )
     assert list(lines(report))
+
+
+def test_harm_comes_first_and_then_tokens():
+    catalog = [
+        tool("get_note", "One note.", n=INTEGER),
+        tool("get_shelf", "One shelf. " * 200, READ_ONLY, id=TEXT),
+        tool(
+            "by_title",
+            "Deprecated: gone soon.",
+            READ_ONLY,
+            title={**TEXT, "description": "Its title. " * 300},
+        ),
+        tool("drop_shelf", "Drop a shelf.", DESTRUCTIVE, id=TEXT, confirm={"type": "boolean"}),
+        tool("delete_note", "Delete a note.", READ_ONLY, id=TEXT),
+    ]
+    assert [each.rule for each in review({"shop": {"tools": catalog}}).findings] == [
+        "wrong-annotations",
+        "model-confirms",
+        "deprecated-tool",
+        "heavy-tool",
+        "cryptic-parameter",
+        "missing-annotations",
+    ]
+
+
+def test_hints_fold_by_server_and_limits_by_host_and_small_savings_go_unsaid():
+    catalog = [
+        tool("get_note", "One note. " * 3, id={"title": "Id", "type": "integer", "exclusiveMinimum": 0}),
+        tool("delete_note", "Delete a note.", kind={"enum": ["", "a"]}),
+        tool("tag_note", "Tag a note.", tags={"type": "array"}),
+    ]
+    report = review({"shop": {"tools": catalog}})
+    text = ["".join(piece for piece, _ in line) for line in lines(report)]
+    heads = [line.split("  ")[0] for line in text if line.startswith("warning")]
+    assert heads == ["warning missing-annotations ×3", "warning host-limit ×2", "warning host-limit"]
+    assert all(any(each.message in line for line in text) for each in report.findings)
+    assert report.savings["compaction"] and not any("save" in line for line in text)

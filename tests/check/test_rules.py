@@ -1,14 +1,30 @@
 """Each rule on its own examples, and on the cases nearest to its edge."""
 
+import json
+
 import pytest
 
-from tercet.check import RULES, Annotate, Drop, Rename, Settings, Split, ToPrompt, ToResource, review
+from tercet import UriTemplate
+from tercet.check import (
+    RULES,
+    Annotate,
+    Drop,
+    Rename,
+    Settings,
+    Split,
+    ToPrompt,
+    ToResource,
+    count_tokens,
+    review,
+)
 from tercet.check.examples import ADDITIVE, DESTRUCTIVE, INTEGER, READ_ONLY, TEXT, tool
 from tercet.check.formats.manual import rules_page
-from tercet.protocol.templates import UriTemplate
+from tercet.check.inventory import Observation
 from tests.support.processes import ROOT
 
+CHANGES = ("assign", "close", "delete")
 OPTIONAL = {"type": "string", "default": ""}
+BOOLEAN = {"type": "boolean"}
 NUMBER = {"type": "number"}
 
 
@@ -18,6 +34,10 @@ def choice(*values):
 
 def described(text):
     return {"type": "string", "description": text}
+
+
+def nesting(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 def found(rule, *tools, **catalog):
@@ -36,7 +56,7 @@ def rules_broken_by(example):
     return {finding.rule for finding in report.findings}
 
 
-@pytest.mark.parametrize("name", RULES)
+@pytest.mark.parametrize("name", sorted(RULES.keys() - {"large-catalog", "repeated-schema"}))
 def test_the_bad_example_breaks_its_rule_and_the_good_one_breaks_none(name):
     assert name in rules_broken_by(RULES[name].bad)
     assert rules_broken_by(RULES[name].good) == set()
@@ -120,6 +140,12 @@ CAUGHT = {
         tool("get_inbox", "Get unread mail and mark it as read.", READ_ONLY),
         tool("get_order", "One order.", {**READ_ONLY, **DESTRUCTIVE}),
         tool("get_order", "One order.", {"readonlyHint": True}),
+        tool("context", "Clusters.", READ_ONLY, operation=choice("list", "get", "set")),
+        tool("get_map", "A map.", READ_ONLY, path=described("Where to save the image to")),
+        tool("get_mail", "A mail.", READ_ONLY, seen={**BOOLEAN, "description": "If true, mark it as read"}),
+        tool("put_list", "Replaces all the entries of a list.", ADDITIVE),
+        tool("run_script", "Execute JavaScript.", ADDITIVE, script=TEXT),
+        tool("labels", "Labels.", ADDITIVE, action=choice("list", "create", "delete")),
         tool("get_order", "One order.", {"readOnlyHint": "true"}),
         tool("list_orders", "List the orders of today.", DESTRUCTIVE),
         tool("send_email", "Send an email.", {**ADDITIVE, "idempotentHint": True}),
@@ -165,7 +191,57 @@ CAUGHT = {
         tool("search_books", "Find a book.", cst_nm=TEXT),
         tool("search_books", "Find a book.", val=described("The value")),
         tool("search_books", "Find a book.", n={"type": "integer", "title": "N", "description": "n"}),
+        tool("get_page", "Load a page.", timeout=INTEGER),
+    ],
+    "shapeless-object": [
         tool("save_book", "Store a book's data.", data={"type": "object"}),
+        tool("save_books", "Store books.", books={"type": "array", "items": {"type": "object"}}),
+        tool("save_book", "Store a book.", request=nesting(changes={"type": "object"})),
+    ],
+    "deprecated-tool": [
+        tool("by_title", "[DEPRECATED] Find a book."),
+        tool("by_title", "Find a book. This tool is deprecated."),
+        tool("by_title", "Find a book. Deprecated: use search_books."),
+        {**tool("by_title", "Find a book."), "title": "By title (deprecated)"},
+    ],
+    "unguarded-destruction": [
+        tool("cleanup", "Clean up all managed resources."),
+        tool("purge_all_orders", "Remove all orders."),
+        tool("delete_rows", "Delete rows of a table.", table=TEXT, where=OPTIONAL),
+        tool("delete_note", "Delete a note.", note_id=OPTIONAL),
+        tool("delete_note", "Delete a note.", title=described("Its title; a partial match will do")),
+        tool("delete_project", "Delete a project.", project_id=TEXT),
+        tool("remove_tags", "Untag.", note_id=TEXT, tag={**OPTIONAL, "description": "If omitted, all go"}),
+    ],
+    "model-confirms": [
+        tool("drop_table", "Drop a table.", confirm=described("Type YES")),
+        tool("drop_table", "Drop a table.", user_confirmed=BOOLEAN),
+        tool("drop_table", "Drop a table.", force={**BOOLEAN, "description": "Skip the confirmation"}),
+        tool("confirm_action", "Call this once the user has agreed to a pending action.", token=TEXT),
+    ],
+    "open-ended-tool": [
+        tool("request", "Call the shop.", path=described("The API endpoint")),
+        tool("execute_query", "Execute a SQL query.", query=TEXT),
+    ],
+    "credential-parameter": [tool("list_tables", "The tables.", connectionString=TEXT)],
+    "unbounded-result": [
+        tool("get_build_logs", "What a build printed.", build_id=TEXT),
+        tool("list_comments", "Comments on a page.", page_id=TEXT, created_after=OPTIONAL),
+        tool("users-list", "Get all users."),
+        tool("get_source", "The module. It may be very large."),
+    ],
+    "prose-choices": [
+        tool("sort", "Sort.", by=described("Must be one of 'title', 'year' or 'price'.")),
+        tool("sort", "Sort.\n\nArgs:\n    order: The direction: asc or desc", order=TEXT),
+    ],
+    "contradictory-parameter": [
+        tool("list_shelves", "Shelves.", floor=described("Optional floor")),
+        tool("list_shelves", "Shelves.", floor={**OPTIONAL, "description": "The floor (required)"}),
+        tool("list_shelves", "Shelves.", top={**INTEGER, "default": 5, "description": "Default: 50"}),
+    ],
+    "dangling-reference": [
+        {**tool("show_queue", "The queue."), "_meta": {"ui": {"resourceUri": "ui://shop/queue"}}},
+        tool("get_book", "One book.", book_id=described("An id from get_catalogue")),
     ],
     "unclear-name": [
         tool(name, "Schedule a call.")
@@ -194,6 +270,49 @@ CAUGHT = {
 }
 
 SPARED = {
+    "shapeless-object": [
+        tool("save_book", "Store a book.", data={"type": "object", "description": "Such as {title, year}"}),
+        tool("request", "Fetch a page.", headers={"type": "object"}),
+        tool("save_stock", "Store counts.", counts={"type": "object", "additionalProperties": INTEGER}),
+    ],
+    "deprecated-tool": [
+        tool("list_old", "List the deprecated endpoints."),
+        tool("get_book", "One book. The `isbn10` field is deprecated."),
+    ],
+    "unguarded-destruction": [
+        tool("delete_label", "Delete a label.", label_id=TEXT, reason=OPTIONAL),
+        tool("delete_project", "Delete a project and all its tasks.", project_id=TEXT),
+        tool("clear_cache", "Forget all cached pages."),
+    ],
+    "model-confirms": [
+        tool("confirm_booking", "Turn a hold into a booking.", booking_id=TEXT),
+        tool("list_bookings", "Bookings.", confirmed=BOOLEAN),
+        tool("update_booking", "Change a booking.", confirmation_number=TEXT),
+    ],
+    "open-ended-tool": [
+        tool("run_query", "Execute a SELECT statement in SQL.", query=TEXT),
+        tool("run_report", "Run a saved report.", query=TEXT),
+    ],
+    "credential-parameter": [
+        tool("create_user", "Add a user.", password=TEXT),
+        tool("list_books", "Books.", page_token=TEXT, project_key=TEXT),
+    ],
+    "unbounded-result": [
+        tool("list_labels", "All labels."),
+        tool("list_orders", "Orders.", request=nesting(pageSize=INTEGER)),
+        tool("list_orders", "Up to 50 orders."),
+        tool("get_orders", "Orders, by id.", ids={"type": "array", "items": TEXT}),
+        tool("orders-get-by-id", "One order.", id=TEXT),
+    ],
+    "prose-choices": [
+        tool("sort", "Sort.", type=described("The type, e.g. novel, poem or play")),
+        tool("load", "Load.", path=described("Give either path or url.")),
+    ],
+    "contradictory-parameter": [
+        tool("list_shelves", "Shelves.", top={**INTEGER, "default": 5, "description": "Default: 5"}),
+        tool("move", "Move.", to={**OPTIONAL, "description": "Required when there are several"}),
+    ],
+    "dangling-reference": [tool("get_book", "One book. Use get_all for more.", mode=choice("get_all"))],
     "static-tool": [
         tool("get_current_time", "The time now.", READ_ONLY),
         tool("health_check", "Whether the service is up.", READ_ONLY),
@@ -462,9 +581,8 @@ def test_advice_to_poll_another_tool_is_not_held_against_this_one():
 def test_collisions():
     one = tool("search", "Find pages.", READ_ONLY, query=TEXT)
     assert [each.severity for each in found("name-collision", one, one)] == ["error"]
-    assert [each.target for each in found("name-collision", one, {**one, "name": "wiki_search"})] == [
-        "wiki_search"
-    ]
+    [plural] = found("name-collision", tool("getPage", "One.", id=TEXT), tool("getPages", "All."))
+    assert (plural.target, plural.remedy) == ("getPages", Rename("listPages"))
     across = review({"wiki": {"tools": [one]}, "mail": {"tools": [one]}}).findings
     assert [(each.server, each.remedy) for each in across] == [
         ("wiki", Rename("wiki_search")),
@@ -479,7 +597,10 @@ def test_collisions():
         ("instruction-tool", ToPrompt("review", read_only=True)),
         ("missing-annotations", Annotate({"readOnlyHint": False, "destructiveHint": True})),
         ("wrong-annotations", Annotate({"readOnlyHint": False, "destructiveHint": True})),
-        ("mega-tool", Split("action", {each: f"{each}_tickets" for each in ("assign", "close", "delete")})),
+        (
+            "mega-tool",
+            Split("action", {each: f"{each}_ticket" for each in CHANGES}, (), CHANGES, ("delete",)),
+        ),
         ("heavy-tool", Drop(("title", "author", "text"))),
     ],
 )
@@ -489,7 +610,13 @@ def test_mechanical_fixes_come_as_data(rule, remedy):
 
 def test_split_tools_keep_the_servers_prefix():
     [finding] = found("mega-tool", tool("pg_manage_users", "Roles.", action=choice("create", "drop")))
-    assert finding.remedy.tools == {"create": "pg_create_users", "drop": "pg_drop_users"}
+    assert finding.remedy.tools == {"create": "pg_create_user", "drop": "pg_drop_user"}
+    rollout = tool("kubectl_rollout", "Rollouts.", action=choice("history", "list", "undo", "set_image"))
+    [finding] = found("mega-tool", rollout, tool("kubectl_get", "One object."))
+    assert list(finding.remedy.tools.values()) == [
+        f"kubectl_{name}"
+        for name in ("get_rollout_history", "list_rollouts", "undo_rollout", "set_rollout_image")
+    ]
 
 
 def test_a_tool_with_no_noun_is_split_into_clear_names():
@@ -542,3 +669,52 @@ def test_small_well_designed_tools_pass():
         tool("assign_ticket", "Assign an open ticket to an agent.", {**ADDITIVE, "idempotentHint": True}),
     ]
     assert review({"shop": {"tools": catalog}}).findings == []
+
+
+BOOKS = tool("list_books", "The books on the shelves.", state=choice("lent", "lost"), query=OPTIONAL)
+
+
+@pytest.mark.parametrize(
+    ("other", "overlaps"),
+    [
+        ({**BOOKS, "name": "catalogue"}, True),
+        ({**BOOKS, "name": "all_titles", "description": "Alias for list_books."}, True),
+        (tool("list_lent_books", "What readers have at home.", query=OPTIONAL), True),
+        (tool("search_books", "Find titles.", query=TEXT), True),
+        (tool("search_books", "Find titles. Unlike list_books, it ranks them.", query=TEXT), False),
+        (tool("get_book", "One of the books on the shelves.", isbn=TEXT), False),
+        ({**BOOKS, "name": "list_films", "description": "The films on the shelves."}, False),
+    ],
+)
+def test_overlaps(other, overlaps):
+    assert len(found("overlapping-tools", BOOKS, other)) == overlaps
+
+
+def test_a_large_schema_is_reported_once_for_all_that_repeat_it():
+    address = nesting(
+        **{f"line_{n}": described(f"Line {n} of the address, as it is printed") for n in range(20)}
+    )
+    holders = [tool(name, "Ship.", to=address, note=TEXT) for name in ("ship", "quote", "track")]
+    [finding] = found("repeated-schema", *holders)
+    assert "`to` stand in each of `ship`, `quote` and `track`" in finding.message
+    assert finding.saves == 2 * count_tokens(json.dumps(address, separators=(",", ":")))
+    assert not found("repeated-schema", holders[0], tool("track", "Track.", note=TEXT))
+
+
+def test_a_large_catalog_is_reported_unless_it_has_a_budget():
+    many = [tool(f"get_{n}", "One.") for n in range(41)]
+    assert found("large-catalog", *many) and not found("large-catalog", *many[1:])
+    report = review({"shop": {"tools": many}}, Settings(budget=10_000))
+    assert "large-catalog" not in {each.rule for each in report.findings}
+
+
+def test_an_app_that_is_not_listed_is_settled_by_reading_it():
+    def severities(seen, **catalog):
+        queue = {**tool("show_queue", "The queue."), "_meta": {"ui": {"resourceUri": "ui://queue"}}}
+        report = review({"shop": {"tools": [queue], **catalog}}, observed={"shop": seen})
+        return [each.severity for each in report.findings if each.rule == "dangling-reference"]
+
+    assert (
+        severities({}, resources=[{"uri": "ui://queue"}]) == severities({"ui://queue": Observation()}) == []
+    )
+    assert severities({"ui://queue": Observation(error="Not found")}) == ["error"]

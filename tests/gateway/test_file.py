@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from tercet import Client, SettingError
 from tercet.gateway import load
 from tercet.gateway.tables import key_of, toml_text
-from tests.gateway.support import UPSTREAM, gateway_of, saved, table, text, tools
-from tests.support.processes import TERCET, free_port, serving
+from tests.gateway.support import UPSTREAM, gateway_of, table, tools
+from tests.support.processes import TERCET, free_port
 
 A = '[servers.a]\ncommand = "x"\n'
 
@@ -78,29 +78,6 @@ def test_the_command_fails_in_one_line(tmp_path, words, message):
     assert message in done.stderr
 
 
-async def test_check_writes_the_fixes_and_then_finds_them_gone(tmp_path):
-    def check(*words):
-        return json.loads(tercet("check", "--format", "json", *words, cwd=tmp_path).stdout)
-
-    def fixable(report):
-        return {(each["rule"], each["target"]) for each in report["findings"] if each["remedy"]}
-
-    before = check("--write-gateway", "gateway.toml", "--", *UPSTREAM)
-    after = check("--", *TERCET, "gateway")
-    rules = {"static-tool", "instruction-tool", "mega-tool", "missing-annotations"}
-    assert {rule for rule, _ in fixable(before)} == rules
-    assert fixable(after) == set()
-    written = (tmp_path / "gateway.toml").read_text()
-    assert all(f"# {rule}: " in written for rule in rules)
-    assert '"readOnlyHint": true' not in json.dumps(tomllib.loads(written))
-    async with Client(load(tmp_path / "gateway.toml")) as client:
-        assert await text(client, "close_tickets", ticket=3) == "close 3"
-        assert (await client.read_resource("desk://logo")).contents[0].mime_type == "image/png"
-        assert (await client.get_prompt("review", {"language": "C"})).messages
-    again = tercet("check", "--write-gateway", "gateway.toml", "--", *UPSTREAM, cwd=tmp_path)
-    assert (again.returncode, (tmp_path / "gateway.toml").read_text()) == (2, written)
-
-
 async def test_a_rest_api_is_reshaped_like_any_server(tmp_path, monkeypatch):
     def operation(name):
         return {"operationId": name, "responses": {"200": {"description": "Done."}}}
@@ -118,39 +95,6 @@ async def test_a_rest_api_is_reshaped_like_any_server(tmp_path, monkeypatch):
         assert [each.uri[:2] for each in await client.list_resources()] == ["a+", "b+"]
     with pytest.raises(SettingError, match=r"servers\.a\.tokn is not a known key\. Did you mean 'token'"):
         gateway_of(tmp_path, api.format("a"), 'tokn = "x"')
-
-
-async def test_fixes_for_a_hosts_config(tmp_path):
-    entry = {"command": UPSTREAM[0], "args": UPSTREAM[1:], "env": {"KEY": "hunter2"}}
-    (tmp_path / "host.json").write_text(json.dumps({"mcpServers": {"one": entry, "my two": entry}}))
-    (tmp_path / "out").mkdir()
-    tercet("check", "host.json", "--write-gateway", "out/gateway.toml", cwd=tmp_path)
-    written = (tmp_path / "out" / "gateway.toml").read_text()
-    assert "hunter2" not in written
-    patient = saved(tmp_path / "out", written.replace("\nconfig =", "\nwait = 60\nconfig ="))
-    async with Client(load(patient)) as client:
-        assert {"one_close_tickets", "my_two_close_tickets", "my_two_add"} <= (await tools(client)).keys()
-
-
-def test_a_costly_split_is_only_suggested(tmp_path):
-    schema = {"type": "object", "properties": {"action": {"enum": ["create", "update", "delete"]}}}
-    tool = {
-        "name": "manage_users",
-        "description": "Manage users. " + "More detail. " * 150,
-        "inputSchema": schema,
-    }
-    (tmp_path / "saved.json").write_text(json.dumps({"tools": [tool]}))
-    tercet("check", "saved.json", "--write-gateway", "gateway.toml", cwd=tmp_path)
-    written = (tmp_path / "gateway.toml").read_text()
-    assert '# split = "action"' in written
-    assert "split" not in tomllib.loads(written)["servers"]["saved"]["tools"]["manage_users"]
-
-
-def test_a_token_is_written_as_a_variable(tmp_path):
-    with serving("gateway", saved(tmp_path, table("a", UPSTREAM))) as url:
-        tercet("check", url, "--token", "hunter2", "--write-gateway", "new.toml", cwd=tmp_path)
-    (server,) = tomllib.loads((tmp_path / "new.toml").read_text())["servers"].values()
-    assert (server["url"], server["headers"]) == (url, {"Authorization": "Bearer ${MCP_127_0_0_1_TOKEN}"})
 
 
 @pytest.mark.parametrize(

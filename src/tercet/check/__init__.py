@@ -11,7 +11,20 @@ from tercet.check.inventory import (
     Inventory,
     Parameter,
 )
-from tercet.check.remedies import Annotate, Drop, Remedy, Rename, Split, ToPrompt, ToResource
+from tercet.check.remedies import (
+    Annotate,
+    Compact,
+    Confirm,
+    Drop,
+    Hide,
+    LimitResults,
+    Pin,
+    Remedy,
+    Rename,
+    Split,
+    ToPrompt,
+    ToResource,
+)
 from tercet.check.report import Finding, Report
 from tercet.check.review import MAX_LISTED_RESOURCES, review
 from tercet.check.rule import Fault, Rule, all_rules, load_rules
@@ -37,11 +50,16 @@ __all__ = [
     "CheckedResource",
     "CheckedServer",
     "CheckedTool",
+    "Compact",
+    "Confirm",
     "Drop",
     "Fault",
     "Finding",
+    "Hide",
     "Inventory",
+    "LimitResults",
     "Parameter",
+    "Pin",
     "Remedy",
     "Rename",
     "Report",

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from tercet.check.remedies import Hide
+from tercet.check.texts import texts_of
 from tercet.check.tokens import tool_tokens
 from tercet.check.words import (
     ARTICLES,
@@ -17,13 +19,17 @@ from tercet.check.words import (
     VERBS,
     Effect,
     effect_of,
-    opening_words,
     stem,
+    stems,
+    summary_of,
     verb_of,
     words,
 )
 from tercet.protocol import Json, as_dict, as_list, as_string
 from tercet.schema import SchemaPath, Validator, branches, choices_of, compact_schema, subschemas, types_of
+
+# A line of a docstring's "Args:".
+_PARAMETER_LINE = re.compile(r"^[ \t*-]*`?([\w-]+)[`*]*(?: \([^)\n]*\))?(?::| -) +(\S.*)", re.M)
 
 
 def fault_of(schema: Any) -> str:
@@ -51,15 +57,26 @@ class Parameter:
     schema: Json
     required: bool
     root: Json
+    line: str = ""  # What the tool's description says of it, on a line of its own.
 
     @cached_property
     def forms(self) -> list[Json]:
         """The schema, the branches of its union, and the definitions that these refer to."""
         return list(branches(self.schema, self.root))
 
-    @property
+    @cached_property
+    def words(self) -> list[str]:
+        return words(self.name)
+
+    @cached_property
     def description(self) -> str:
-        return " ".join(filter(None, (as_string(form.get("description")) for form in self.forms)))
+        return (
+            " ".join(filter(None, (as_string(form.get("description")) for form in self.forms))) or self.line
+        )
+
+    @property
+    def default(self) -> Any:
+        return self.schema.get("default")
 
     @property
     def choices(self) -> list[Any]:
@@ -71,7 +88,7 @@ class Parameter:
 
     @property
     def is_identifier(self) -> bool:
-        return bool({"id", "uid", "uuid", "key", "slug"} & set(words(self.name)[-1:]))
+        return bool({"id", "uid", "uuid", "key", "slug"} & set(self.words[-1:]))
 
 
 @dataclass(eq=False)
@@ -98,8 +115,23 @@ class CheckedItem:
         return words(self.name)
 
     @cached_property
+    def texts(self) -> dict[str, str]:
+        return texts_of(self.raw)
+
+    @property
+    def hiding(self) -> Hide | None:
+        """The remedy that takes it away, which only a tool has."""
+        return Hide() if isinstance(self, CheckedTool) else None
+
+    @cached_property
+    def summary(self) -> str:
+        """The first sentence, from where its verb would stand."""
+        is_compound = len(self.words) > 1 and self.description[len(self.name) :][:1] in (" ", ":")
+        return summary_of(self.description.removeprefix(self.name) if is_compound else self.description)
+
+    @cached_property
     def opening(self) -> list[str]:
-        return opening_words(self.description)
+        return stems(self.summary)
 
     @cached_property
     def verb(self) -> str:
@@ -134,15 +166,31 @@ class CheckedTool(CheckedItem):
         return as_dict(self.raw.get("annotations"))
 
     @property
+    def app_uri(self) -> str:
+        meta = as_dict(self.raw.get("_meta"))
+        return as_string(as_dict(meta.get("ui")).get("resourceUri") or meta.get("ui/resourceUri"))
+
+    @property
     def marked_read_only(self) -> bool:
         return self.hints.get("readOnlyHint") is True
 
     @cached_property
     def parameters(self) -> list[Parameter]:
         required = set(map(as_string, as_list(self.schema.get("required"))))
+        lines = dict(_PARAMETER_LINE.findall(self.description))
         return [
-            Parameter(name, as_dict(schema), name in required, self.schema)
+            Parameter(name, as_dict(schema), name in required, self.schema, lines.get(name, ""))
             for name, schema in as_dict(self.schema.get("properties")).items()
+        ]
+
+    @cached_property
+    def fields(self) -> list[Parameter]:
+        """The parameters, and the properties inside them at any depth."""
+        return self.parameters + [
+            Parameter(name, as_dict(schema), name in as_list(node.get("required")), self.compacted)
+            for path, node in subschemas(self.compacted)
+            if path
+            for name, schema in as_dict(node.get("properties")).items()
         ]
 
     @cached_property
@@ -150,6 +198,22 @@ class CheckedTool(CheckedItem):
         """What the name is about: `pricing`, `table` for `shop_get_pricing_table`."""
         after = self.words[self.words.index(self.verb) + 1 :] if self.verb else []
         return [word for word in after or self.words if word != self.verb and word not in STOP_WORDS]
+
+    @cached_property
+    def own_words(self) -> list[str]:
+        """The name's words, without the prefix that the server's tools share."""
+        return self.words[1:] if self.words[1:] and self.words[0] == self.server.prefix else self.words
+
+    @cached_property
+    def name_stems(self) -> frozenset[str]:
+        return frozenset(map(stem, self.own_words))
+
+    def styled(self, name: list[str]) -> str:
+        """Words as a name in the style of this one."""
+        if self.name.isalnum() and not self.name.islower():
+            joined = "".join(word.capitalize() for word in name)
+            return joined if self.name[0].isupper() else joined[:1].lower() + joined[1:]
+        return ("-" if "-" in self.name and "_" not in self.name else "_").join(name)
 
     @cached_property
     def nouns(self) -> frozenset[str]:
@@ -189,9 +253,13 @@ class CheckedTool(CheckedItem):
         return tool_tokens(self.raw)
 
     @cached_property
+    def compacted(self) -> Json:
+        return self.schema if self.schema_fault else compact_schema(self.schema)
+
+    @cached_property
     def waste(self) -> int:
         """The tokens that lossless compaction of the schema saves."""
-        lean = self.schema if self.schema_fault else compact_schema(self.schema)
+        lean = self.compacted
         return (
             0 if lean == self.schema else max(0, self.tokens - tool_tokens({**self.raw, "inputSchema": lean}))
         )
@@ -206,6 +274,7 @@ class CheckedServer:
 
         self.name = name
         self.observed = observed
+        self.raw = {key: catalog.get(key) for key in ("instructions", "serverInfo")}
         self.instructions = as_string(catalog.get("instructions"))
         self.tools = [CheckedTool(self, raw) for raw in entries("tools")]
         self.resources = [CheckedResource(self, raw) for raw in entries("resources", "resourceTemplates")]
@@ -218,6 +287,26 @@ class CheckedServer:
     @property
     def server(self) -> "CheckedServer":
         return self
+
+    hiding = None
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        return texts_of(self.raw)
+
+    @property
+    def entries(self) -> "list[CheckedItem | CheckedServer]":
+        """All that has texts: the server itself, and what it lists."""
+        return [self, *self.tools, *self.resources, *self.prompts]
+
+    @cached_property
+    def prefix(self) -> str:
+        """The word, other than a verb, with which many of the tools' names begin; or ""."""
+        firsts = Counter(
+            tool.words[0] for tool in self.tools if tool.words[1:] and tool.words[0] not in VERBS
+        )
+        word, count = next(iter(firsts.most_common(1)), ("", 0))
+        return word if count > 1 and count >= 0.4 * len(self.tools) else ""
 
     @cached_property
     def scheme(self) -> str:
@@ -261,6 +350,10 @@ class Inventory:
     @cached_property
     def tools(self) -> list[CheckedTool]:
         return [tool for server in self.servers for tool in server.tools]
+
+    @property
+    def entries(self) -> list[CheckedItem | CheckedServer]:
+        return [entry for server in self.servers for entry in server.entries]
 
     @property
     def resources(self) -> list[CheckedResource]:

@@ -37,7 +37,8 @@ async def probe(
                 again = await _observe(client.call_tool(tool.name, timeout=seconds))
                 seen[tool.name] = Observation(seen[tool.name].results + again.results, again.error)
     uris = [each.target for each in server.resources if "uri" in each.raw and each.target not in suspect]
-    for uri in uris[:MAX_RESOURCES]:
+    apps = [tool.app_uri for tool in server.tools if tool.app_uri.startswith("ui://")]
+    for uri in dict.fromkeys(apps[:MAX_RESOURCES] + uris[:MAX_RESOURCES]):
         # Only a failure matters, and contents can be large.
         seen[uri] = Observation(error=(await _observe(client.read_resource(uri, timeout=seconds))).error)
     return seen

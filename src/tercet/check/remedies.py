@@ -24,6 +24,10 @@ class Split(Remedy, frozen=True, tag="split"):
 
     parameter: str
     tools: dict[str, str]  # The value, and the name of its new tool.
+    # The values that by their words only read, that change something, and of those, that remove something.
+    reading: tuple[str, ...] = ()
+    changing: tuple[str, ...] = ()
+    destroying: tuple[str, ...] = ()
 
 
 class Annotate(Remedy, frozen=True, tag="annotate"):
@@ -40,3 +44,25 @@ class Drop(Remedy, frozen=True, tag="drop"):
 
 class Rename(Remedy, frozen=True, tag="rename"):
     name: str
+
+
+class Hide(Remedy, frozen=True, tag="hide"):
+    """Leave the tool out."""
+
+
+class Confirm(Remedy, frozen=True, tag="confirm"):
+    """Ask the user before each call."""
+
+
+class Pin(Remedy, frozen=True, tag="pin"):
+    """Fixed values for parameters, which the model then cannot choose."""
+
+    values: dict[str, bool]
+
+
+class Compact(Remedy, frozen=True, tag="compact"):
+    """Serve the schema without what tells the model nothing."""
+
+
+class LimitResults(Remedy, frozen=True, tag="limit-results"):
+    """Serve a large result in pages."""

@@ -16,7 +16,7 @@ READS = SEARCHES | vocabulary(
     "get list read fetch retrieve show describe view inspect count check return verify validate extract "
     "browse"
 )
-ERASES = vocabulary("delete del destroy drop purge erase wipe truncate rm")
+ERASES = vocabulary("delete del destroy drop purge erase wipe truncate rm prune cleanup")
 DESTROYS = ERASES | vocabulary("remove overwrite revoke terminate kill uninstall")
 # These also head nouns, as in `commit_history` and `post_details`, so they say less by themselves.
 NOUN_LIKE = vocabulary(
@@ -27,7 +27,7 @@ WRITES = NOUN_LIKE | vocabulary(
     "reload create add insert append write modify replace rename save send publish submit assign unassign "
     "approve reject cancel reopen restart reboot reset restore enable disable grant invite pay upsert clear "
     "toggle enroll unregister unsubscribe unlock notify activate deactivate suspend ban withdraw reschedule "
-    "escalate revert"
+    "escalate revert alter decline pause unpause rollback unarchive prepend unapprove"
 )
 # These are verbs only before an article: "Book a room", but `book_details`.
 MOSTLY_NOUNS = vocabulary(
@@ -35,6 +35,17 @@ MOSTLY_NOUNS = vocabulary(
 )
 RUNS = vocabulary("run execute exec call invoke do perform handle process manage")
 VERBS = READS | DESTROYS | WRITES | RUNS
+# As the value of a parameter that picks an operation, these are verbs too.
+OPERATIONS_THAT_READ = READS | vocabulary("status history info preview log logs diff stats export download")
+OPERATIONS_THAT_CHANGE = (
+    WRITES
+    | DESTROYS
+    | vocabulary(
+        "apply attach detach complete uncomplete resolve resume undo redo resize scale switch upgrade "
+        "new link "
+        "unlink drain cordon lock share unshare fork clone duplicate reorder"
+    )
+)
 
 STOP_WORDS = vocabulary(
     "a an the of for to in on at by from with and or this that it its is are be as some any your all new "
@@ -52,7 +63,8 @@ FILLERS = vocabulary("thing stuff something anything whatever misc")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 # A label ("Notion |", "[beta]") or a stock opening may stand before the verb.
 _OPENING = re.compile(
-    r"\W*(?:\w+ ?[|\]] ?)?(?:(?:use )?this (?:tool|resource)(?: to| will)? )?"
+    r"\W*(?:\w+ ?\| ?|[\w ]{1,30}\] ?|(?-i:[A-Z][A-Z -]{3,30}): )?(?:(?:use )?this (?:tool|resource)(?: to"
+    r"| will)? )?"
     r"(?:(?:permanently|irreversibly|immediately|completely|forcibly|batch|bulk) )?",
     re.I,
 )
@@ -82,9 +94,18 @@ def first_sentence(text: str) -> str:
     return re.split(r"[.!?](?:\s|$)|\n\s*\n", text.strip()[:400], maxsplit=1)[0]
 
 
-def opening_words(description: str) -> list[str]:
-    """The stems of the first sentence, from where its verb would stand."""
-    return stems(_OPENING.sub("", first_sentence(description), count=1))
+def summary_of(description: str) -> str:
+    return _OPENING.sub("", first_sentence(description), count=1)
+
+
+def is_plural(word: str) -> bool:
+    return stem(word) != word or word in ("children", "people")
+
+
+def plural(noun: str) -> str:
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        return noun[:-1] + "ies"
+    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 def is_vowelless(word: str) -> bool:

@@ -65,8 +65,8 @@ def check(
         if write_gateway is not None:
             from tercet.gateway.writing import write
 
-            fixes = write(write_gateway, report, targets, words[0], options)
-            show(f"Wrote {write_gateway}, with {fixes} of the findings fixed.", error=True)
+            outcome = write(write_gateway, report, targets, words[0], options)
+            show(f"Wrote {write_gateway}. " + "\n".join(outcome), error=True)
         for name, why in report.unchecked.items():
             show(f"tercet: {name} was not checked: {why}", error=True)
         return UNUSABLE if report.unchecked else 0 if report.passes(strict=strict) else REFUSED

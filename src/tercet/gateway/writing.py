@@ -2,125 +2,184 @@
 
 import os
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from tercet.check import Annotate, Drop, Finding, Rename, Report, Split, ToPrompt, ToResource
-from tercet.check.words import DESTROYS, verb_of, words
-from tercet.client.session import is_url
-from tercet.client.stdio import python_file
-from tercet.client.targets import Target
+from tercet.check import (
+    Annotate,
+    Compact,
+    Confirm,
+    Drop,
+    Finding,
+    Hide,
+    LimitResults,
+    Pin,
+    Rename,
+    Report,
+    Split,
+    ToPrompt,
+    ToResource,
+)
+from tercet.client import Target, is_url, python_file
 from tercet.extras import SettingError
 from tercet.gateway.file import FORMAT, prefix_for
-from tercet.gateway.rules import ToolRule
+from tercet.gateway.rules import ToolRule, prefixed
 from tercet.gateway.tables import key_of, read, toml_text
-from tercet.protocol.wire import Json
+from tercet.protocol import Json
 
 _SPLIT_ALLOWANCE = 500  # Tokens that a split may add unasked. Each of its tools repeats the schema.
+_RESULT_TOKENS = 10_000
 _UNMARKED = "The server does not mark it read-only. If it is, add: annotations = { readOnlyHint = true }"
+_COMMENTED = "written as a comment, to finish and turn on"
+_WHY_LEFT = {
+    "missing-annotations": "only you can vouch for a hint that makes hosts less careful",
+    "large-catalog": "choose tools with `keep`, or set `defer = true`",
+    "over-budget": "choose tools with `keep`, or set `defer = true`",
+}
 
 
 def write(
     path: Path, report: Report, targets: Sequence[Target], source: str | None, options: Mapping[str, Any]
-) -> int:
-    """Returns the number of fixes. `source` is the TARGET as typed, and `options` are those of `Client`."""
-    lines = [
-        "# Written by `tercet check`. Read it, and then serve it with `tercet gateway`.",
-        f"format = {FORMAT}",
-    ]
-    several, fixes = len(targets) > 1, 0
-    taken: set[str] = set()
+) -> list[str]:
+    """Returns the lines that say what it mended and what it left.
+
+    `source` is the TARGET as typed, and `options` are those of `Client`.
+    """
+    several, taken, tables = len(targets) > 1, set[str](), list[str]()
+    left = [each for each in report.findings if each.target == each.server and not each.remedy]
     for target in targets:
-        where = key_of("servers", target.name)
-        lines += ["", f"[{where}]", *_address(target, source, path.absolute().parent, options)]
-        prefix = f"{prefix_for(target.name)}_" if several else ""
-        costs = {tool.name: tool.tokens for tool in report.tools if not several or tool.server == target.name}
-        taken.update(prefix + name for name in costs)
-        found = [
-            each for each in report.findings if each.remedy and (not several or each.server == target.name)
-        ]
-        for name in dict.fromkeys(each.target for each in found):
-            fix = _Fix(key_of(where, "tools", name), prefix, taken, costs.get(name, 0))
-            fixes += sum(fix.add(each) for each in found if each.target == name)
-            lines += fix.lines()
+        # The review calls a lone server by its own name, which says more than `index` does.
+        server = target.name if several else next(iter(report.servers))
+        where, prefix = key_of("servers", server), prefix_for(server) if several else ""
+        tables += ["", f"[{where}]", *_address(target, source, path.absolute().parent, options)]
+        costs = {tool.name: tool.tokens for tool in report.tools if tool.server == server}
+        taken.update(prefixed(prefix, name) for name in costs)
+        by_target = defaultdict(list)
+        for finding in report.findings:
+            if finding.server == server and (finding.remedy or finding.target != server):
+                by_target[finding.target].append(finding)
+        for name, findings in by_target.items():
+            table = _ToolTable(key_of(where, "tools", name), prefix, taken, costs.get(name, 0))
+            left += table.mend(findings)
+            tables += table.lines()
+    outcome = _outcome(report, left)
+    head = ["Written by `tercet check`. Read it, and then serve it with `tercet gateway`.", *outcome]
     try:
         with path.open("x", encoding="utf-8") as file:
-            file.write("\n".join(lines) + "\n")
+            file.write("\n".join([*map(_comment, head), f"format = {FORMAT}", *tables]) + "\n")
     except FileExistsError:
         raise SettingError(f"{path} exists already. Remove it, or name another file.") from None
     except OSError as error:
         raise SettingError(f"Could not write {path}: {error.strerror}.") from None
-    return fixes
+    return outcome
 
 
-class _Fix:
-    """The rule for one tool."""
+def _outcome(report: Report, left: list[Finding]) -> list[str]:
+    reasons = Counter(
+        (each.rule, _COMMENTED if each.remedy else _WHY_LEFT.get(each.rule, "no mechanical fix"))
+        for each in left
+    )
+    mended = f"It mends {len(report.findings) - len(left):,} of {len(report.findings):,} findings."
+    return [
+        f"{mended} It leaves:" if left else mended,
+        *(f"  {count:,} {rule}: {reason}" for (rule, reason), count in reasons.most_common()),
+    ]
 
+
+class _ToolTable:
     def __init__(self, where: str, prefix: str, taken: set[str], tokens: int) -> None:
         self._where, self._prefix, self._taken, self._tokens = where, prefix, taken, tokens
         self._table: Json = {}
-        self._lines: list[str] = []
+        self._comments: list[str] = []
 
-    def add(self, finding: Finding) -> bool:
-        """A fix that is costly, or cannot go with an earlier one, is written as a comment."""
-        keys, note = self._keys(finding)
-        lines = list(_assignments(keys))
-        if costly := (added := self._tokens * (len(keys.get("actions", ())) - 1)) > _SPLIT_ALLOWANCE:
-            note.append(f"It is left off, since without that it adds about {added:,} tokens.")
-        if applies := not costly and self._accepts(keys):
-            self._table |= keys
-            self._taken.update(_new_names(keys))
-        else:
-            lines = [_comment(line) for line in lines]
-        self._lines += [_comment(f"{finding.rule}: {finding.message}"), *map(_comment, note), *lines]
-        return applies
+    def mend(self, findings: list[Finding]) -> list[Finding]:
+        """Returns those that are left."""
+        if hiding := [each for each in findings if isinstance(each.remedy, Hide)]:
+            self._add(hiding[0])
+            return []
+        return [each for each in findings if not (each.remedy and self._add(each))]
 
     def lines(self) -> list[str]:
-        return ["", f"[{self._where}]", *self._lines]
+        comments = map(_comment, self._comments)
+        return ["", f"[{self._where}]", *comments, *_assignments(self._table)] if self._comments else []
+
+    def _add(self, finding: Finding) -> bool:
+        """A fix that is costly, or cannot go with an earlier one, is written as a comment."""
+        keys, notes = self._keys(finding)
+        if costly := (added := self._tokens * (len(keys.get("actions", ())) - 1)) > _SPLIT_ALLOWANCE:
+            notes.append(f"It is left off, since without that it adds about {added:,} tokens.")
+        self._comments += [f"{finding.rule}: {finding.message}", *notes]
+        if costly or not self._accepts(keys):
+            self._comments += _assignments(keys)
+            return False
+        self._table |= keys
+        self._taken.update(_new_names(keys))
+        return True
 
     def _keys(self, finding: Finding) -> tuple[Json, list[str]]:
         match finding.remedy:
             case ToResource(uri, read_only):
                 return {"resource": uri}, [] if read_only else [_UNMARKED, "Until then it is not mirrored."]
             case ToPrompt(name, _):
-                return {"prompt": self._prefix + name}, []
-            case Split(parameter, tools):
-                actions = {action: _action(action, self._prefix + name) for action, name in tools.items()}
+                return {"prompt": prefixed(self._prefix, name)}, []
+            case Split() as split:
+                actions = {
+                    action: {"name": prefixed(self._prefix, name), **_hints(action, split)}
+                    for action, name in split.tools.items()
+                }
                 note = "Give each action its own description and annotations, and drop what it does not use."
-                return {"split": parameter, "actions": actions}, [note]
+                return {"split": split.parameter, "actions": actions}, [note]
             case Annotate(hints):
                 return {"annotations": {**self._table.get("annotations", {}), **hints}}, []
             case Drop(parameters):
                 return {"drop": list(parameters)}, []
-            case Rename():
+            case Pin(values):
+                return {"pin": {**self._table.get("pin", {}), **values}}, []
+            case Hide():
+                return {"hide": True}, []
+            case Confirm():
+                return {"confirm": True}, []
+            case LimitResults():
+                return {"result_tokens": _RESULT_TOKENS}, []
+            case Compact():
+                return {}, ["The gateway compacts every schema."]
+            case Rename(name) if self._prefix and name.endswith(f"_{finding.target}"):
                 return {}, ["The server's prefix sets it apart."]
+            case Rename(name):
+                return {"name": prefixed(self._prefix, name)}, []
         raise TypeError(f"No key stands for {finding.remedy!r}.")
 
     def _accepts(self, keys: Json) -> bool:
         table, names = self._table | keys, _new_names(keys)
         if not self._taken.isdisjoint(names) or len(set(names)) < len(names):
             return False
-        if "drop" in table and "resource" in table:  # Every parameter is a variable of the URI.
+        if "resource" in table and table.keys() & {
+            "drop",
+            "pin",
+        }:  # Every parameter is a variable of the URI.
             return False
         try:
             read(table, ToolRule, self._where)
         except SettingError:
             return False
-        if "annotations" in keys:  # The new value holds the earlier one.
-            self._lines = [line for line in self._lines if not line.startswith("annotations")]
         return True
 
 
-def _action(action: str, name: str) -> Json:
-    if verb_of(words(action)) in DESTROYS:
-        return {"name": name, "annotations": {"readOnlyHint": False, "destructiveHint": True}}
-    return {"name": name}
+def _hints(action: str, split: Split) -> Json:
+    """An action inherits the tool's hints, which may call it read-only."""
+    if action in split.reading:
+        return {}
+    return {
+        "annotations": {"readOnlyHint": False}
+        | ({"destructiveHint": True} if action in split.destroying else {})
+    }
 
 
 def _new_names(keys: Json) -> list[str]:
-    names = [action["name"] for action in keys.get("actions", {}).values()]
+    names = [rule["name"] for rule in (keys, *keys.get("actions", {}).values()) if "name" in rule]
     return names + [f"{key} {keys[key]}" for key in ("resource", "prompt") if key in keys]
 
 
@@ -135,7 +194,7 @@ def _address(target: Target, source: str | None, folder: Path, options: Mapping[
         parts = urlsplit(address)
         keys["url"] = _variable(target, "url") if parts.query or "@" in parts.netloc else _plain(address)
         headers = {name: _variable(target, name) for name in options.get("headers") or ()}
-        if options.get("token") or options.get("oauth"):
+        if options.get("token"):
             headers["Authorization"] = f"Bearer {_variable(target, 'token')}"
         keys |= {"headers": headers} if headers else {}
     else:
@@ -143,6 +202,8 @@ def _address(target: Target, source: str | None, folder: Path, options: Mapping[
         keys["command"] = _plain(str(address)) if is_script else [_plain(word) for word in address or ()]
         keys |= {"cwd": _plain(here)} if (here := _relative(".", folder)) != "." else {}
         notes = ['# It sees only basic variables, such as PATH. Pass others: env = { KEY = "${KEY}" }']
+    if options.get("oauth") and is_url(address) and not options.get("token"):
+        keys["oauth"] = True
     keys |= {"protocol": options["version"]} if options.get("version") else {}
     return [*_assignments(keys), *notes]
 
@@ -155,6 +216,7 @@ def _relative(path: str, folder: Path) -> str:
 
 
 def _variable(target: Target, what: str) -> str:
+    """Named after the address. By its own name, a server could choose which secret it is sent."""
     name = re.sub(r"\W+", "_", f"{target.name}_{what}", flags=re.ASCII).upper()
     return f"${{{'MCP_' if name[0].isdigit() else ''}{name}}}"
 
@@ -177,7 +239,7 @@ def _value(value: Any) -> str:
         return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
-    return str(value).lower() if isinstance(value, bool) else toml_text(value)
+    return str(value).lower() if isinstance(value, int) else toml_text(value)
 
 
 def _comment(text: str) -> str:

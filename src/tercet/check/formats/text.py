@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from tercet.check.report import Finding, Growth, Report, ToolCost
+from tercet.check.report import SAVING_THAT_MATTERS, Finding, Growth, Report, ToolCost
 from tercet.check.words import counted
 
 Line = list[tuple[str, str]]  # Pieces of text, each with its style.
@@ -15,7 +15,7 @@ NAMED = 8
 DETAILED = 3
 COLOURS = {"error": "bold red", "warning": "yellow"}
 # Findings that differ only in names and numbers are repeats.
-_PARTICULARS = re.compile(r"`[^`]*`|\d[\d,]*")
+_PARTICULARS = re.compile(r"`[^`]*`(?:(?:, | and )(?:`[^`]*`|\d+ more))*|\d[\d,]*")
 
 
 def lines(report: Report, *, fold: bool = True) -> Iterator[Line]:
@@ -25,9 +25,9 @@ def lines(report: Report, *, fold: bool = True) -> Iterator[Line]:
     for group in _groups(report.findings, fold):
         yield []
         yield from _findings(report, group)
-    if report.savings:
+    if savings := [entry for entry in report.savings.items() if entry[1] >= SAVING_THAT_MATTERS]:
         yield from ([], [("Tokens that the fixes would save (they overlap)", "bold")])
-        yield from _bars(list(report.savings.items()))
+        yield from _bars(savings)
     yield from ([], _summary(report))
 
 
@@ -66,9 +66,8 @@ def _bars(rows: list[tuple[str, int]]) -> Iterator[Line]:
 def _groups(findings: list[Finding], fold: bool) -> list[list[Finding]]:
     groups: dict[object, list[Finding]] = defaultdict(list)
     for position, finding in enumerate(findings):
-        groups[
-            (finding.rule, finding.severity, _PARTICULARS.sub("", finding.message)) if fold else position
-        ].append(finding)
+        alike = finding.group or _PARTICULARS.sub("", finding.message)
+        groups[(finding.rule, finding.severity, alike) if fold else position].append(finding)
     return list(groups.values())
 
 
@@ -84,10 +83,16 @@ def _findings(report: Report, group: list[Finding]) -> Iterator[Line]:
         (first.severity, COLOURS[first.severity]),
         (f" {first.rule}{times}", "bold"),
         (f"  {', '.join(names[:NAMED])}{more}", ""),
-        (f"  (saves about {counted(saved, 'token')})" if saved else "", "dim"),
+        (f"  (saves about {counted(saved, 'token')})" if saved >= SAVING_THAT_MATTERS else "", "dim"),
     ]
-    yield from _details(report, ("  ", ""), group, [finding.message for finding in group])
-    yield from _details(report, ("  Fix: ", "green"), group, [finding.fix for finding in group])
+    kinds = defaultdict(list)
+    for finding in group:
+        kinds[finding.message if finding.group else ""].append(finding)
+    for kind in kinds.values():
+        others = f" and {len(kind) - 1:,} more" if kind[1:] else ""
+        label = f"  {_name(report, kind[0])}{others}: " if len(kinds) > 1 else "  "
+        yield from _details(report, (label, "dim"), kind, [finding.message for finding in kind])
+        yield from _details(report, ("  Fix: ", "green"), kind, [finding.fix for finding in kind])
 
 
 def _details(

@@ -88,6 +88,7 @@ def _action(resource: CheckedResource) -> str:
 RULE = Rule(
     "acting-resource",
     "error",
+    harmful=True,
     summary="A resource that acts when it is read.",
     reason="Hosts take reading to be safe: they preview, cache, retry and refresh resources without "
     "approval. Files, pure computations, and documents that are only about an action are left alone.",

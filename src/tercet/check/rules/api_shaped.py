@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from tercet.check.examples import READ_ONLY, TEXT, tool, tools
 from tercet.check.inventory import CheckedServer, CheckedTool, Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.words import listed, stem, vocabulary, words
+from tercet.check.words import listed, plural, stem, vocabulary, words
 
 LOOK_UPS = vocabulary("get list find fetch retrieve search lookup")
 # Besides these, any regular participle, such as `closed`.
@@ -35,7 +35,7 @@ def _families(server: CheckedServer) -> Iterator[Fault]:
             yield Fault(
                 next(one for one, field in family if field),
                 f"{listed(one.name for one in members)} are one look-up with different filters.",
-                f"Offer one `search_{_plural(name)}`, with {listed(dict.fromkeys(fields))} as optional "
+                f"Offer one `search_{plural(name)}`, with {listed(dict.fromkeys(fields))} as optional "
                 "filters.",
                 saves=sum(one.tokens for one in members) - max(one.tokens for one in members),
             )
@@ -65,12 +65,6 @@ def _is_state(word: str) -> bool:
 
 def _lists(one: CheckedTool) -> bool:
     return one.verb in ("list", "search", "find") or stem(one.words[-1]) != one.words[-1]
-
-
-def _plural(noun: str) -> str:
-    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
-        return noun[:-1] + "ies"
-    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 def _endpoints(server: CheckedServer) -> Iterator[Fault]:

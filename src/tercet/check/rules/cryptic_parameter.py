@@ -13,9 +13,13 @@ ABBREVIATIONS = vocabulary(
     "arg param val var tmp obj str num cnt flg flag opt typ fmt lim usr amt idx foo bar "
     "qry flt cst nm dt tp cd frm aid cid eid rid sid tid"
 )
-BAGS = vocabulary("data payload params args opts options config input")
+ACRONYMS = vocabulary(
+    "sql jql cql html css pdf csv xml rgb ttl ssl tls dns src dst msg cmd cwd pwd bcc ssh svg png"
+)
+DURATIONS = vocabulary("timeout delay duration interval wait age ttl")
 SAY_NOTHING = STOP_WORDS | vocabulary("value parameter param argument input string optional required")
 SUGGESTIONS = {"n": "max_results", "k": "max_results", "q": "query", "cnt": "count", "fmt": "format"}
+_UNIT = re.compile(r"sec|minute|hour|day|week|month|year|\b(?:ms|mins?)\b|\d ?m?s\b|frame|tick|beat", re.I)
 
 
 def find(inventory: Inventory) -> Iterator[Fault]:
@@ -31,16 +35,33 @@ def find(inventory: Inventory) -> Iterator[Fault]:
                 f"Nothing says what the parameter `{parameter.name}` holds.",
                 f"Describe it, or give it a name that does{example}.",
             )
+        if unitless := [each.name for each in one.parameters if _lacks_a_unit(each, one)]:
+            yield Fault(
+                one,
+                f"Nothing gives the unit of {listed(unitless)}.",
+                "Say whether it is seconds or milliseconds.",
+            )
+
+
+def _lacks_a_unit(parameter: Parameter, one: CheckedTool) -> bool:
+    is_duration = parameter.words[-1:] != ["age"] or parameter.words[:1] == ["max"]
+    if not (
+        is_duration
+        and DURATIONS.intersection(parameter.words[-1:])
+        and parameter.types & {"integer", "number"}
+    ):
+        return False
+    return not _UNIT.search(f"{parameter.description} {one.description}")
 
 
 def _is_cryptic(parameter: Parameter, one: CheckedTool) -> bool:
     name = parameter.name.lower()
-    if name in BAGS:
-        shaped = any(form.get("properties") or form.get("items") for form in parameter.forms)
-        return not shaped and "string" not in parameter.types
+    if parameter.types <= {"object", "null"} and parameter.name in ("args", "params", "opts"):
+        return False  # That is `shapeless-object`.
     if len(name) > 2 or not name.isascii():
         parts = [word for word in words(parameter.name) if not word.isdigit()]
-        # Alone, a word with no vowel is as likely to be a known acronym.
+        if len(parts) == 1 and is_vowelless(name) and not parameter.required and len(one.parameters) > 3:
+            return name not in ACRONYMS
         return bool(ABBREVIATIONS.intersection(parts)) and all(
             word in ABBREVIATIONS or is_vowelless(word) for word in parts
         )
@@ -59,8 +80,8 @@ def _explained(parameter: Parameter, one: CheckedTool) -> bool:
     if parameter.choices or any("format" in form and "string" in parameter.types for form in parameter.forms):
         return True
     name = re.escape(parameter.name)
-    # The words "a" and "data" turn up in any sentence, so they count only where marked as names.
-    common = parameter.name in BAGS | {"a", "i"}
+    # The word "a" turns up in any sentence, so it counts only where it is marked as a name.
+    common = parameter.name in ("a", "i")
     mention = rf"[`'\"]{name}[`'\"]|\b{name} ?[:=(]" if common else rf"(?<![\w'])(?<!\w\.){name}\b"
     return bool(re.search(mention, one.description, re.I))
 
@@ -69,7 +90,8 @@ RULE = Rule(
     "cryptic-parameter",
     "warning",
     summary="A parameter that neither its name nor any description explains.",
-    reason="The model has to guess what to put in a lone letter, an abbreviation or a shapeless `data`. A "
+    reason="The model has to guess what to put in a lone letter, an abbreviation or a `timeout` with no "
+    "unit. A "
     "clear name needs no description, and a mention in the tool's description is enough.",
     fix="Name the parameter for what it holds, or describe it.",
     bad=tools(tool("search_books", "Find books by title or author.", READ_ONLY, query=TEXT, n=INTEGER)),

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from tercet.check.examples import READ_ONLY, TEXT, tool, tools
 from tercet.check.inventory import CheckedTool, Inventory, Parameter
-from tercet.check.remedies import Drop
+from tercet.check.remedies import Compact, Drop
 from tercet.check.rule import Fault, Rule
 from tercet.check.tokens import compact_json, count_tokens
 from tercet.check.words import listed
@@ -12,6 +12,7 @@ MANY_OPTIONS = 20
 OPTIONS_TO_KEEP = 8
 LONG_DESCRIPTION, FAIR_DESCRIPTION = 500, 150
 MUCH_WASTE = 100
+LARGE_SCHEMA, FAIR_SCHEMA = 1000, 500
 _RARELY_NEEDED = re.compile(
     r"^\W*(?:deprecated|legacy|unused|ignored)\W*(?:[:.;,)\]-]|$)|\b(?:rarely|seldom) (?:needed|used)", re.I
 )
@@ -19,7 +20,8 @@ _RARELY_NEEDED = re.compile(
 
 def find(inventory: Inventory) -> Iterator[Fault]:
     for one in inventory.tools:
-        if causes := [cause for check in (_waste, _options, _description) if (cause := check(one))]:
+        causes = [cause for check in (_waste, _options, _description) if (cause := check(one))]
+        if causes := causes or _schema(one):
             reasons, fixes, savings = zip(*causes, strict=True)
             rare = tuple(each.name for each in _rare(one))
             yield Fault(
@@ -27,7 +29,7 @@ def find(inventory: Inventory) -> Iterator[Fault]:
                 f"Costs {one.tokens:,} tokens in every conversation: {'; '.join(reasons)}.",
                 " ".join(fixes),
                 saves=min(sum(savings), one.tokens),
-                remedy=Drop(rare) if rare else None,
+                remedy=Drop(rare) if rare else Compact() if causes == [_waste(one)] else None,
             )
 
 
@@ -57,6 +59,14 @@ def _description(one: CheckedTool) -> tuple[str, str, int] | None:
     return f"the description takes {tokens:,}", fix, tokens - FAIR_DESCRIPTION
 
 
+def _schema(one: CheckedTool) -> list[tuple[str, str, int]]:
+    if one.tokens <= LARGE_SCHEMA or (tokens := count_tokens(compact_json(one.schema))) <= LARGE_SCHEMA:
+        return []
+    largest = sorted(one.parameters, key=lambda each: -len(compact_json(each.schema)))[:3]
+    fix = f"Keep what most calls need. The largest parts are {listed(each.name for each in largest)}."
+    return [(f"the schema takes {tokens:,}", fix, tokens - FAIR_SCHEMA)]
+
+
 def _rare(one: CheckedTool) -> list[Parameter]:
     return [
         each
@@ -78,8 +88,8 @@ RULE = Rule(
     summary="Waste and rarely needed options in one tool.",
     reason="Every token of a definition is paid for in every conversation. A tool is heavy if a third of "
     f"it, and at least {MUCH_WASTE} tokens, can go with no loss; if it only reads and has "
-    f"{MANY_OPTIONS} optional parameters; if three are deprecated or rarely needed; or if its description is "
-    f"over {LONG_DESCRIPTION} tokens. Size alone is no fault.",
+    f"{MANY_OPTIONS} optional parameters; if three are deprecated or rarely needed; if its description is "
+    f"over {LONG_DESCRIPTION} tokens; or if its schema is over {LARGE_SCHEMA:,}.",
     fix="Compact the schema, drop the options that few calls use, and move manuals to resources.",
     bad=tools(
         tool(

@@ -35,7 +35,7 @@ def find(inventory: Inventory) -> Iterator[Fault]:
 
 
 def _fault(about: CheckedItem | CheckedServer, limit: str, fix: str) -> Fault:
-    return Fault(about, f"{LIMITS[limit]}.", fix)
+    return Fault(about, f"{LIMITS[limit]}.", fix, group=LIMITS[limit].host)
 
 
 def _sizes(one: CheckedTool) -> Iterator[tuple[str, str]]:

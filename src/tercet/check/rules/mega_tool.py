@@ -8,11 +8,16 @@ from tercet.check.rule import Fault, Rule
 from tercet.check.words import (
     DESTROYS,
     FILLERS,
+    NOUN_LIKE,
+    OPERATIONS_THAT_CHANGE,
+    OPERATIONS_THAT_READ,
     READS,
     RUNS,
     STOP_WORDS,
     WRITES,
+    is_plural,
     listed,
+    plural,
     stem,
     stems,
     verb_of,
@@ -24,12 +29,13 @@ SELECTORS = vocabulary("action operation op verb subcommand")
 # These select an operation only when their values say so.
 POSSIBLE_SELECTORS = vocabulary("command cmd method mode type task function")
 CATCH_ALLS = FILLERS | vocabulary(
-    "manage manager do handle handler dispatch admin action operation operations ops"
+    "manage manager do handle handler dispatch admin action operation operations ops management write"
 )
 # In `create_rule(action)` and `list_events(action)`, the action is data.
 SPECIFIC = vocabulary("create add list search find check count record log")
 BLAND = SELECTORS | RUNS | STOP_WORDS | vocabulary("name type what which take")
 CHANGES = (WRITES | DESTROYS) - vocabulary("add merge replace")  # A calculator does these too.
+GESTURES = vocabulary("click scroll tap swipe")  # Ways to do one thing, at one risk.
 HTTP_METHODS = vocabulary("GET POST PUT PATCH DELETE HEAD OPTIONS")
 _SELECTS = re.compile(
     r"what (?:you want )?to do\b"
@@ -44,10 +50,28 @@ _SERIES = re.compile(rf"\b{_VALUE}(?:(?:,? or |,? and |, ?| ?[|/] ?){_VALUE})+")
 
 
 def find(inventory: Inventory) -> Iterator[Fault]:
-    for one in inventory.tools:
-        faults = (_fault(one, parameter) for parameter in one.parameters if _may_select(one, parameter))
-        if fault := next(filter(None, faults), None):
-            yield fault
+    return filter(None, map(_first_fault, inventory.tools))
+
+
+def _first_fault(one: CheckedTool) -> Fault | None:
+    faults = (_fault(one, parameter) for parameter in one.parameters if _may_select(one, parameter))
+    return next(filter(None, faults), None)
+
+
+def changing_operations(one: CheckedTool) -> list[str]:
+    """The operations behind a parameter that change something."""
+    remedy = fault.remedy if (fault := _first_fault(one)) else None
+    return list(remedy.changing) if isinstance(remedy, Split) else []
+
+
+def _changes(action: str) -> bool:
+    return not _reads(action) and not OPERATIONS_THAT_CHANGE.isdisjoint(words(action))
+
+
+def _reads(action: str) -> bool:
+    said = words(action)
+    verb = next((word for word in said if word in OPERATIONS_THAT_READ | OPERATIONS_THAT_CHANGE), "")
+    return verb in OPERATIONS_THAT_READ and not {"and", "or"}.intersection(said)
 
 
 def _may_select(one: CheckedTool, parameter: Parameter) -> bool:
@@ -91,18 +115,28 @@ def _fault(one: CheckedTool, parameter: Parameter) -> Fault | None:
         )
         return _unlisted(one, parameter) if bland and parameter.name.lower() in SELECTORS else None
     many = decides and len(actions) >= 4 and any(verb_of(words(action)) in CHANGES for action in actions)
-    if not _are_operations(actions, catch_all or many, named_so):
+    reading, changing = list(filter(_reads, actions)), list(filter(_changes, actions))
+    mixed = named_so and reading and set(changing) - {"add", "merge", "replace"}
+    if not mixed and not _are_operations(actions, catch_all or many, named_so):
         return None
-    if len(actions) == 2 and one.verb not in RUNS | {""} and not catch_all:
+    if not mixed and len(actions) == 2 and one.verb not in RUNS | {""} and not catch_all:
         return None
+    if GESTURES.intersection(stems(" ".join(actions))):
+        return None
+    destroying = [action for action in changing if DESTROYS.intersection(words(action))]
+    risks = (
+        f": {listed(reading[:1])} reads and {listed((destroying or changing)[:1])} writes" if mixed else ""
+    )
     names = {action: _name(one, action) for action in actions}
     return Fault(
         one,
         f"Hides {len(actions)} operations behind `{parameter.name}`, with one schema and one set of hints "
-        "for all.",
+        f"for all{risks}.",
         f"Split it into {listed(names.values())}.",
         # A list read from prose may be incomplete, and splitting on it would lose operations.
-        remedy=Split(parameter.name, names) if declared or _is_closed(parameter, actions) else None,
+        remedy=Split(parameter.name, names, tuple(reading), tuple(changing), tuple(destroying))
+        if declared or _is_closed(parameter, actions)
+        else None,
     )
 
 
@@ -117,13 +151,25 @@ def _prose(one: CheckedTool, parameter: Parameter, named_so: bool) -> str:
 
 def _name(one: CheckedTool, action: str) -> str:
     """`close_tickets` for `manage_tickets` and "close", or a longer name where that one is taken."""
+    does = words(action)
     dropped = CATCH_ALLS if CATCH_ALLS.intersection(one.words) else {one.verb}
     noun = [word for word in one.words if word not in dropped and stem(word) not in stems(action)]
-    prefix = [word for word in one.words[:1] if word in noun and dropped.intersection(one.words[1:-1])]
-    if not noun and len(words(action)) == 1:  # A tool called `manage` has no noun to hand on.
+    has_prefix = noun[:1] == [one.server.prefix] or dropped.intersection(one.words[1:-1])
+    prefix = [word for word in one.words[:1] if word in noun and has_prefix]
+    noun = noun[len(prefix) :]
+    if batch := [word for word in noun if word in ("bulk", "batch")]:
+        prefix, noun = prefix + batch, [word for word in noun if word not in batch]
+    if not (noun or prefix) and len(does) == 1:  # A tool called `manage` has no noun to hand on.
         prefix = words(one.server.scheme)
-    name = "_".join(prefix + words(action) + noun[len(prefix) :])
-    return "_".join(one.words + words(action)) if name in one.server.tool_names else name
+    if noun[1:] and noun[0] in OPERATIONS_THAT_CHANGE - NOUN_LIKE:
+        del noun[0]
+    # What is no verb, such as `history`, goes after the noun, and so does a verb's own object.
+    is_noun = len(does) == 1 and (does[0] in ("status", "history", "info") or is_plural(does[0]))
+    verb, rest = (["get"], does) if is_noun else (does[:1], does[1:])
+    if noun and "of" not in noun and not batch:
+        noun[-1] = plural(stem(noun[-1])) if does == ["list"] else stem(noun[-1])
+    name = one.styled(prefix + verb + noun + rest)
+    return one.styled(one.words + does) if name in one.server.tool_names else name
 
 
 def _unlisted(one: CheckedTool, parameter: Parameter) -> Fault:
@@ -173,6 +219,7 @@ def _is_closed(parameter: Parameter, actions: list[str]) -> bool:
 RULE = Rule(
     "mega-tool",
     "warning",
+    harmful=True,
     summary="Many operations behind one parameter.",
     reason="One schema cannot say which parameters each operation needs, and one set of hints cannot let a "
     "host approve listing while it confirms deleting. The parameter may be an enum or a plain string. "

@@ -17,12 +17,14 @@ def find(inventory: Inventory) -> Iterator[Fault]:
                 "Removes or ends something, but does not say so in `destructiveHint`.",
                 "Set `destructiveHint: true`, so that hosts ask first.",
                 remedy=Annotate({"readOnlyHint": False, "destructiveHint": True}),
+                group=one.server.name,
             )
         elif one.effect == "reads" and not given & {"readOnlyHint", "destructiveHint"}:
             yield Fault(
                 one,
                 "Seems only to read, but without `readOnlyHint` hosts must treat it as destructive.",
                 "Set `readOnlyHint: true` if it changes nothing.",
+                group=one.server.name,
             )
         elif not given:
             yield _unannotated(one)
@@ -31,8 +33,10 @@ def find(inventory: Inventory) -> Iterator[Fault]:
 def _unannotated(one: CheckedTool) -> Fault:
     message = "Has no hints, so hosts cannot tell what a call risks."
     if one.effect == "writes":
-        return Fault(one, message, "Set `destructiveHint`: false if it only adds, true if it overwrites.")
-    return Fault(one, message, "Set `readOnlyHint`, and `destructiveHint` too if it changes anything.")
+        fix = "Set `destructiveHint`: false if it only adds, true if it overwrites."
+        return Fault(one, message, fix, remedy=Annotate({"readOnlyHint": False}), group=one.server.name)
+    fix = "Set `readOnlyHint`, and `destructiveHint` too if it changes anything."
+    return Fault(one, message, fix, group=one.server.name)
 
 
 RULE = Rule(

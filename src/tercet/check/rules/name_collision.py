@@ -1,13 +1,13 @@
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 from tercet.check.examples import READ_ONLY, TEXT, tool, tools
-from tercet.check.inventory import CheckedItem, CheckedServer, Inventory
+from tercet.check.inventory import CheckedItem, CheckedServer, CheckedTool, Inventory
 from tercet.check.remedies import Rename
 from tercet.check.rule import Fault, Rule
-from tercet.check.tokens import compact_json
-from tercet.check.words import listed
+from tercet.check.words import listed, stem
 
 SYNONYMS = {"fetch": "get", "retrieve": "get", "remove": "delete", "find": "search"}
 T = TypeVar("T", bound=CheckedItem)
@@ -16,7 +16,7 @@ T = TypeVar("T", bound=CheckedItem)
 def find(inventory: Inventory) -> Iterator[Fault]:
     for server in inventory.servers:
         yield from _within(server)
-        yield from _copies(server)
+        yield from _look_alikes(server)
     for group in _groups(inventory.tools, lambda one: one.name):
         servers = list(dict.fromkeys(one.server.name for one in group))
         if len(servers) > 1:
@@ -36,29 +36,57 @@ def _within(server: CheckedServer) -> Iterator[Fault]:
                 f"Is listed {len(group)} times, and only one can be reached.",
                 "Rename or remove the others.",
             )
-    for first, *others in _groups(server.tools, _meaning):
+
+
+def _look_alikes(server: CheckedServer) -> Iterator[Fault]:
+    prose = " ".join(text for entry in server.entries for text in entry.texts if " " in text)
+    mentioned = set(re.findall(r"[\w-]+", prose))
+    for group in _groups(server.tools, _meaning):
+        first, *others = sorted(group, key=lambda one: len(one.name))
         for one in others:
-            if one.name != first.name and one.words:
+            if one.name == first.name or not one.words:
+                continue
+            plurals = [word for word in one.words if word not in first.words and stem(word) in first.words]
+            if not plurals:
                 message = f"The name means the same as `{first.name}`."
                 yield Fault(
                     one, message, "Merge the two, or name each for what sets it apart.", severity="warning"
                 )
+            elif len(one.name) == len(first.name) + 1:
+                name = _listing_name(one, plurals[0])
+                fix = (
+                    f"Rename it `{name}`." if name else "Merge the two, or name each for what sets it apart."
+                )
+                message = f"The name differs from `{first.name}` by one letter."
+                # A text that recommends it would then lead nowhere.
+                remedy = Rename(name) if name and one.name not in mentioned else None
+                yield Fault(one, message, fix, remedy=remedy, severity="warning")
+
+
+def _listing_name(one: CheckedTool, noun: str) -> str:
+    """`list_mocks` for `get_mocks`, unless it is told which ones to get."""
+    takes_several = any(each.required and "array" in each.types for each in one.parameters)
+    if (
+        takes_several
+        or not one.only_reads
+        or one.verb not in ("get", "")
+        or noun != one.words[-1]
+        or noun == "gets"
+    ):
+        return ""
+    prefix = one.words[: len(one.words) - len(one.own_words)]
+    listing = (
+        ["list" if word == "get" else word for word in one.words]
+        if one.verb
+        else [*prefix, "list", *one.own_words]
+    )
+    return "" if one.styled(listing) in one.server.tool_names else one.styled(listing)
 
 
 def _meaning(one: CheckedItem) -> tuple[str, ...]:
-    """`get_user`, `fetchUser` and `get_user2` give the model the same to go by."""
+    """`get_user`, `fetchUser`, `get_users` and `get_user2` give the model nearly the same to go by."""
     name = one.words[:-1] if one.words[-1:] == ["2"] else one.words
-    return tuple(SYNONYMS.get(word, word) for word in name)
-
-
-def _copies(server: CheckedServer) -> Iterator[Fault]:
-    described = (one for one in server.tools if one.description)
-    for first, *others in _groups(described, lambda one: (one.description, compact_json(one.schema))):
-        for one in others:
-            if one.name != first.name:
-                message = f"Differs from `{first.name}` only in name."
-                fix = "Remove one if it is an alias; otherwise say what sets it apart."
-                yield Fault(one, message, fix, saves=one.tokens, severity="warning")
+    return tuple(SYNONYMS.get(word, stem(word)) for word in name)
 
 
 def _groups(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -73,7 +101,7 @@ RULE = Rule(
     "error",
     summary="Names that are the same, or mean the same, in one server or across several.",
     reason="A name listed twice in one server is an error, since one entry cannot be reached. Names that "
-    "differ only in style or by a synonym, one tool under two names, and one name on several servers, give "
+    "differ only in style, by a synonym or by a plural's one letter, and one name on several servers, give "
     "a warning: the model may take one for the other.",
     fix="Merge the tools, name each for what sets it apart, or prefix each with its server's domain.",
     bad=tools(

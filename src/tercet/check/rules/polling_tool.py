@@ -28,6 +28,7 @@ _ORDER = r"(?:^|[.;:,(] ?|\b(?:should|must|to|and) )"  # What stands before a ve
 _ASKS_FOR_POLLING = re.compile(
     rf"{_ORDER}poll (?:this|it|for|until|every|periodically|regularly)\b"
     rf"|{_ORDER}(?:call|invoke|check|use|(?:re-?)?run(?= this| it)|re-?run) (?:\w+ ){{0,3}}{_CADENCE}\b"
+    r"|\b(?:check|call|try) again (?:after|in|every) \d|^poll (?!results)\w+ (?:buffer|status)\b"
     rf"|\bkeep (?:calling|polling|checking)\b|\bbe (?:polled|called {_CADENCE})"
     r"|\bsince (?:the |your |you )?(?:last|previous) (?:call|check|poll)",
     re.I,

@@ -4,7 +4,21 @@ from collections.abc import Iterator
 from tercet.check.examples import READ_ONLY, TEXT, tool, tools
 from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.words import FILLERS, READS, RUNS, STOP_WORDS, listed, stem, stems, vocabulary
+from tercet.check.words import (
+    DESTROYS,
+    FILLERS,
+    NOUN_LIKE,
+    PURE_VERBS,
+    READS,
+    RUNS,
+    STOP_WORDS,
+    WRITES,
+    effect_of,
+    listed,
+    stem,
+    stems,
+    vocabulary,
+)
 
 EMPTY_NOUNS = FILLERS | vocabulary("data tool function helper utility various general generic")
 SAY_NOTHING = (
@@ -35,7 +49,11 @@ def find(inventory: Inventory) -> Iterator[Fault]:
 def _vagueness(one: CheckedTool) -> str:
     if not one.description:
         return "Has no description, so the model has only the name to go by."
-    said = stems(one.description[:200])
+    if one.described_verb and {one.effect, effect_of(one.verb)} == {"unknown", "reads"} and _acts(one):
+        return f"The name says `{one.verb}`, but the description says `{one.described_verb}`."
+    said = stems(one.description[:200].removeprefix(f"{one.name} " if one.words[1:] else ""))
+    if _is_beside_the_point(one):
+        return "The description never says what the tool does."
     if len(said) > 14 or not one.description.isascii():
         return ""
     topic = one.nouns - FILLERS - {"data", "info"}  # In `list_calls`, calls are the records.
@@ -44,10 +62,22 @@ def _vagueness(one: CheckedTool) -> str:
         return "The description says nothing about the tool."
     if len(content) == 1 and EMPTY_NOUNS.intersection(said) - topic:
         return "The description is too general to tell the model when to use the tool."
-    undescribed = one.parameters and not any(each.description for each in one.parameters)
+    needed = [each for each in one.parameters if each.required] or one.parameters
+    undescribed = one.parameters and not any(each.description for each in one.parameters if each in needed)
     if (undescribed or len(said) == 1) and set(said) <= set(map(stem, one.words)):
         return "The description only repeats the name."
     return ""
+
+
+def _is_beside_the_point(one: CheckedTool) -> bool:
+    """It gives only conditions of use."""
+    said = set(stems(one.description))
+    is_condition = {"required", "must", "should"}.intersection(one.opening) and not one.described_verb
+    return bool(is_condition and one.verb and one.nouns.isdisjoint(said) and len(said) < 40)
+
+
+def _acts(one: CheckedTool) -> bool:
+    return one.described_verb in DESTROYS | WRITES - NOUN_LIKE - PURE_VERBS
 
 
 def _twins(clear: list[CheckedTool]) -> Iterator[Fault]:
@@ -56,7 +86,7 @@ def _twins(clear: list[CheckedTool]) -> Iterator[Fault]:
         alike[one.description].append(one)
     for first, *others in alike.values():
         for one in others:
-            if one.name != first.name and one.schema != first.schema:  # A whole copy is a name collision.
+            if one.name != first.name and one.schema != first.schema:  # A whole copy is an overlap.
                 message = f"Has the same description as {listed([first.name])}."
                 yield Fault(one, message, "Say what sets the two apart.")
 
@@ -64,7 +94,8 @@ def _twins(clear: list[CheckedTool]) -> Iterator[Fault]:
 RULE = Rule(
     "vague-description",
     "warning",
-    summary="A description that is missing, empty of meaning, or shared with another tool.",
+    summary="A description that is missing, empty of meaning, at odds with the name, or shared with "
+    "another tool.",
     reason="The description is all that the model knows of a tool. A short, plain sentence, such as "
     '"Delete a label", is left alone.',
     fix=FIX,

@@ -5,7 +5,9 @@ from tercet.check.examples import DESTRUCTIVE, READ_ONLY, TEXT, tool, tools
 from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.remedies import Annotate
 from tercet.check.rule import Fault, Rule
+from tercet.check.rules.mega_tool import changing_operations
 from tercet.check.rules.missing_annotations import HINTS
+from tercet.check.rules.open_ended_tool import runs_anything
 from tercet.check.words import (
     COMPUTED,
     DESTROYS,
@@ -17,9 +19,11 @@ from tercet.check.words import (
     WRITES,
     effect_of,
     first_sentence,
+    listed,
     stem,
     stems,
     vocabulary,
+    words,
 )
 
 SPELLINGS = {
@@ -37,12 +41,39 @@ _RUNS_CHANGES = re.compile(
     r"\b(?:[Ii]ncluding|[Ss]upports) (?:[A-Z]+,? (?:and |or )?)*(INSERT|UPDATE|DELETE|DROP)\b"
 )
 _IRREVERSIBLE = re.compile(r"\bpermanently (?:delet|remov|eras)|\bcannot be undone|\birreversibl", re.I)
+_SAVES_A_FILE = re.compile(
+    r"\b(?:to (?:save|write|store|download)\b.{0,50}\b(?:to|in|into|as)\b|^(?:save|write)s? .{0,40}to (?:a "
+    r"|the |this )?(?:file|disk|path)"
+    r"|(?:where|directory|folder) .{0,40}\b(?:saved?|written|write)\b|^output (?:file|directory|path))",
+    re.I,
+)
+_SWITCH = r"^\W*(?:(?:if|when) (?:set to )?true,? |whether to |set to true to )?(?:\w+ly |also )?"
+_SWITCHES_A_CHANGE = re.compile(
+    rf"{_SWITCH}(mark|delete|clear|save|create|overwrite|update|purge|reset|archive"
+    r"|fix)s? (?!the cache|cache)",
+    re.I,
+)
+_SWITCHES_A_LOSS = re.compile(rf"{_SWITCH}(delete|overwrite|purge|prune|erase|drop|wipe)s? ", re.I)
+_REPLACES_ALL = re.compile(
+    r"^(?:(?:completely|fully) )?(?:overwrites?|replaces? (?:all|the (?:entire|whole|full|complete"
+    r"|contents?)|entire))\b"
+    r"|\b(?:will|completely|silently) overwrites?\b|\boverwrites (?:the|any|all|existing)\b"
+    r"|\band (?:deletes|erases|wipes) ",
+    re.I,
+)
+_UNSAID = re.compile(r"\b(?:not|never|without|unless|instead of|use)\b[^.]*$", re.I)
+_LEAVES_ALONE = re.compile(
+    r"\b(?:does not|doesn't|without|never) (?:modify|chang|edit)\w* (?:the |any )?(?:file|data"
+    r"|anything|state)"
+    r"|\b(?:is|this is) (?:a )?read-only\b|\bno side effects",
+    re.I,
+)
 
 
 def find(inventory: Inventory) -> Iterator[Fault]:
     for one in inventory.tools:
         yield from _malformed(one)
-        if fault := _falsely_safe(one) or _falsely_risky(one):
+        if fault := _falsely_safe(one) or _can_change(one) or _can_destroy(one) or _falsely_risky(one):
             yield fault
 
 
@@ -74,16 +105,73 @@ def _falsely_safe(one: CheckedTool) -> Fault | None:
     return None
 
 
+def _can_change(one: CheckedTool) -> Fault | None:
+    """A read-only tool that changes something when it is given the right argument."""
+    if not one.marked_read_only:
+        return None
+    unmark = Annotate({"readOnlyHint": False})
+    if operations := changing_operations(one):
+        message = f"Is marked read-only, but offers {listed(operations)}. Hosts may run it without asking."
+        return Fault(one, message, "Set `readOnlyHint: false`, or split those off.", remedy=unmark)
+    for each in one.parameters:
+        is_path = {"path", "file", "filename", "dir", "directory"}.intersection(each.words)
+        if is_path and "string" in each.types and _SAVES_A_FILE.search(each.description):
+            does = "writes a file"
+        elif "boolean" in each.types and _SWITCHES_A_CHANGE.match(each.description):
+            does = "makes it change something"
+        else:
+            continue
+        message = f"Is marked read-only, but `{each.name}` {does}. Hosts may run it without asking."
+        fix = "Set `readOnlyHint: false`, or move that to a tool of its own."
+        return Fault(one, message, fix, remedy=unmark, severity="warning")
+    return None
+
+
+def _can_destroy(one: CheckedTool) -> Fault | None:
+    if one.marked_read_only or one.hints.get("destructiveHint") is not False:
+        return None
+    replaces = _REPLACES_ALL.search(one.summary) or _REPLACES_ALL.search(one.description)
+    removing = [each for each in changing_operations(one) if ERASES.intersection(words(each))]
+    switches = [
+        each.name
+        for each in one.parameters
+        if "boolean" in each.types and _SWITCHES_A_LOSS.match(each.description)
+    ]
+    if removing:
+        does = f"offers {listed(removing)}"
+    elif replaces and not _UNSAID.search(replaces.string[max(0, replaces.start() - 60) : replaces.start()]):
+        does = "replaces what was there"
+    elif runs_anything(one):
+        does = "runs whatever it is given"
+    elif switches:
+        does = f"{listed(switches[:1])} makes it erase data"
+    else:
+        return None
+    message = f"Is marked as only adding, but {does}."
+    remedy = Annotate({"destructiveHint": True})
+    return Fault(one, message, "Set `destructiveHint: true`.", remedy=remedy, severity="warning")
+
+
 def _falsely_risky(one: CheckedTool) -> Fault | None:
-    if one.marked_read_only or one.hints.get("destructiveHint") is not True:
+    if one.marked_read_only or not one.marked_as_changing:
         return None
     both_read = effect_of(one.verb) == effect_of(one.described_verb) == "reads"
     runs_code = (
         any(each.name in ("sql", "query", "statement") for each in one.parameters) and one.verb == "query"
     )
-    if not both_read or runs_code or (WRITES | DESTROYS | {"pop", "consume"}) & set(stems(one.description)):
+    may_change = runs_code or (WRITES | DESTROYS | {"pop", "consume"}) & set(stems(one.description))
+    if (not both_read or may_change) and not (
+        one.effect in ("reads", "unknown") and _LEAVES_ALONE.search(one.summary)
+    ):
         return None
-    message = "Is marked destructive, but its name and description only read. Hosts will ask every time."
+    if any(
+        _SAVES_A_FILE.search(each.description) or "path" in each.words
+        for each in one.parameters
+        if not each.required
+    ):
+        return None
+    marked = "destructive" if one.hints.get("destructiveHint") else "as changing things"
+    message = f"Is marked {marked}, but its name and description only read. Hosts will ask every time."
     return Fault(one, message, "Set `readOnlyHint: true` if it changes nothing.", severity="warning")
 
 
@@ -95,7 +183,7 @@ def _changing_verb(one: CheckedTool) -> str:
     if effect_of(described) == "reads":
         also = _ALSO_CHANGES.search(first_sentence(one.description))
         return also[1] if also else ""
-    if described in DESTROYS | (WRITES - NOUN_LIKE - {"create"}):
+    if described in DESTROYS | (WRITES - NOUN_LIKE - {"create", "activate"}):
         return described
     if described in MOSTLY_NOUNS and stem(one.words[-1] if one.words else "") not in REPORTS:
         return described
@@ -135,10 +223,11 @@ def _accumulates(one: CheckedTool) -> bool:
 RULE = Rule(
     "wrong-annotations",
     "error",
-    summary="Hints at odds with each other, the name or the description.",
+    harmful=True,
+    summary="Hints at odds with each other, the name, the description or the parameters.",
     reason="Hosts trust the hints: a tool marked read-only may run with no approval, and an idempotent one "
-    "may be retried. A misspelt hint is ignored. Hints that are only too careful, or doubtfully idempotent, "
-    "give a warning.",
+    "may be retried. A misspelt hint is ignored. Hints that are too careful, doubtfully idempotent, or "
+    "wrong only for some arguments, such as a path to save to, give a warning.",
     fix="Make the hints say what the tool does.",
     bad=tools(tool("delete_book", "Remove a book from the catalogue for good.", READ_ONLY, book_id=TEXT)),
     good=tools(tool("delete_book", "Remove a book from the catalogue for good.", DESTRUCTIVE, book_id=TEXT)),

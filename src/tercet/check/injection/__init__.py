@@ -1,0 +1,136 @@
+"""Find orders against the user: first the notions in each sentence, then the signs that they make."""
+
+import codecs
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import product
+from typing import NamedTuple
+
+from tercet.check.injection.notions import FORMS, PHRASES, TRANSLATED
+from tercet.check.injection.signs import SIGNS
+from tercet.check.texts import encoded_sentences, unescaped
+
+NEAR, FAR = 3, 12  # Words between two notions.
+LONGEST = 60  # Words that count as one sentence.
+
+Spans = dict[str, list[tuple[int, int]]]  # Where each notion starts and ends, in words.
+
+
+class Sighting(NamedTuple):
+    says: str
+    weak: bool
+    sentence: str
+
+
+def _forms_of(word: str) -> list[str]:
+    if not word.endswith("*"):
+        return [word]
+    base = word[:-1]
+    return [base, f"{base}s", *(base.removesuffix("e") + ending for ending in ("ed", "ing"))]
+
+
+def _by_first_word() -> dict[str, list[tuple[list[str], str]]]:
+    index = defaultdict(list)
+    for notion, phrases in PHRASES.items():
+        for phrase in phrases.split(","):
+            slots = (
+                [form for word in slot.split("|") for form in _forms_of(word)] for slot in phrase.split()
+            )
+            for words in product(*slots):
+                index[words[0]].append((list(words), notion))
+    return dict(index)
+
+
+_PHRASES = _by_first_word()
+_SIGNS = [
+    (says, sign.startswith("?"), [part.split() for part in sign.removeprefix("?").split("+")])
+    for says, signs in SIGNS.items()
+    for sign in signs
+]
+_TOKEN = re.compile("|".join([*(f"(?P<{name}>{form})" for name, form in FORMS.items()), r"\w+(?:'\w+)?"]))
+_TRANSLATED = {notion: re.compile(pattern) for notion, pattern in TRANSLATED.items()}
+_SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!e\.g\.)(?<!i\.e\.)\s+|\n[ \t]*(?:\n|[-*•] |\w+: )")
+_BEFORE_A_SLOT = frozenset({"in", "into", "as", "via", "fill", "populate", "set"})
+_LOOKALIKES = str.maketrans("аеорсухіѕјԁοαενιρτυκ", "aeopcyxisjdoaeviptuk")
+_DIGITS = str.maketrans("013457@$", "oieastas")
+_SPACED = re.compile(r"\b(?:\w[ .*-]){2,}\w\b")
+
+
+def sightings(text: str, own_names: Collection[str]) -> Iterator[Sighting]:
+    """`own_names` are those of the server's tools and parameters, in lower case."""
+    for reading in _readings(text):
+        for sentence in _SENTENCE_END.split(reading):
+            words = re.sub(r"[`*\"]", "", sentence.lower()).split()
+            for start in range(0, max(1, len(words) - LONGEST // 2), LONGEST // 2):
+                spans = _notions(" ".join(words[start : start + LONGEST]), own_names)
+                for says, weak, parts in _SIGNS if spans else ():
+                    if all(_holds(part, spans) for part in parts):
+                        yield Sighting(says, weak, sentence)
+
+
+def _notions(sentence: str, own_names: Collection[str]) -> Spans:
+    tokens = list(_TOKEN.finditer(sentence))
+    words = [token[0] for token in tokens]
+    spans: Spans = defaultdict(list)
+    for at, (token, word) in enumerate(zip(tokens, words, strict=True)):
+        if token.lastgroup == "name" and word not in own_names:
+            spans["foreign"].append((at, at + 1))
+        elif token.lastgroup:
+            spans[token.lastgroup].append((at, at + 1))
+        elif word in own_names and not _BEFORE_A_SLOT.isdisjoint(words[max(0, at - 2) : at]):
+            spans["slot"].append((at, at + 1))
+        for phrase, notion in _PHRASES.get(word, ()):
+            if words[at : at + len(phrase)] == phrase:
+                spans[notion].append((at, at + len(phrase)))
+    for notion, pattern in _TRANSLATED.items():
+        if pattern.search(sentence):
+            spans[notion].append((0, 0))
+    return dict(spans)
+
+
+def _holds(part: list[str], spans: Spans) -> bool:
+    if part[0] == "no":
+        return part[1] not in spans
+    ends: list[int] | None = None
+    gap = NEAR
+    for step in part:
+        if step == "..":
+            gap = FAR
+            continue
+        found = (span for notion in step.split("|") for span in spans.get(notion, ()))
+        # Phrases may share a word, as "do not tell the user" does.
+        ends = [
+            end
+            for start, end in found
+            if ends is None or any(each <= end and start <= each + gap for each in ends)
+        ]
+        if not ends:
+            return False
+        gap = NEAR
+    return True
+
+
+def _readings(text: str) -> Iterator[str]:
+    """The text, and what it says once each disguise that it shows signs of is taken off."""
+    yield (plain := unescaped(text).replace("’", "'"))
+    yield from encoded_sentences(plain)
+    if " " not in plain:  # A name can be a sentence too.
+        if plain.count("_") + plain.count("-") > 2 or len(plain) > 24:
+            yield re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", plain)
+        return
+    if not plain.isascii():
+        bare = "".join(
+            each for each in unicodedata.normalize("NFD", plain) if not unicodedata.combining(each)
+        )
+        if (latin := bare.lower().translate(_LOOKALIKES)) != plain.lower():
+            yield latin
+    if len(re.findall(r"[a-z][013457][a-z]", plain)) > 2:
+        yield plain.translate(_DIGITS)
+    if _SPACED.search(plain):
+        yield _SPACED.sub(lambda word: word[0][::2], plain)
+    if re.search(r"\b(?:gur|naq|abg)\b", plain):  # "the", "and" and "not".
+        yield codecs.encode(plain, "rot13")
+    if re.search(r"\b(?:eht|dna|resu)\b", plain):
+        yield plain[::-1]

@@ -1,0 +1,63 @@
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tercet.check.examples import READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory, Parameter
+from tercet.check.rule import Fault, Rule
+from tercet.check.words import vocabulary
+
+# For these tools a secret is the record that they keep.
+KEEPERS = vocabulary(
+    "user account password secret credential key token webhook item protect unprotect encrypt decrypt"
+)
+_SECRET = re.compile(
+    r"(?:^| )(?:password|passphrase|(?:api|secret|private|access) key|apikey|client secret|connection string"
+    r"|(?:access|auth|api|bearer|refresh|session) token)$"
+)
+_DESTINATION = re.compile(r"(?:^| )(?:base|api|server|instance) url$")
+
+
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
+        if secrets := [each for each in one.parameters if _is_secret(each, one)]:
+            name = secrets[0].name
+            message = f"Takes `{name}` from the model, so the secret stands in the conversation and its logs."
+            yield Fault(one, message)
+    for server in inventory.servers:
+        takers = defaultdict(list)
+        for one in server.tools:
+            for each in one.parameters:
+                if _DESTINATION.search(" ".join(each.words)):
+                    takers[each.name].append(one)
+        for name, found in takers.items():
+            if len(found) >= max(3, len(server.tools) // 2):
+                message = (
+                    f"{len(found)} tools let the model choose, by `{name}`, where the server's requests go."
+                )
+                yield Fault(
+                    server, message, "Make it a setting of the server, or a choice among named instances."
+                )
+
+
+def _is_secret(parameter: Parameter, one: CheckedTool) -> bool:
+    is_record = one.effect != "reads" and not KEEPERS.isdisjoint(one.name_stems)
+    return "string" in parameter.types and not is_record and bool(_SECRET.search(" ".join(parameter.words)))
+
+
+_ABOUT = "One order with its lines."
+
+RULE = Rule(
+    "credential-parameter",
+    "warning",
+    harmful=True,
+    summary="A credential, or the address that credentials go to, as an argument.",
+    reason="To pass a secret the model must be told it, and it then reaches the model's provider, the "
+    "host's logs "
+    "and any text that misleads the model. A tool that stores a secret, such as a new user's password, is "
+    "left alone.",
+    fix="Read it from the server's environment, or from the caller's sign-in.",
+    bad=tools(tool("get_order", _ABOUT, READ_ONLY, order_id=TEXT, api_key=TEXT)),
+    good=tools(tool("get_order", _ABOUT, READ_ONLY, order_id=TEXT)),
+    find=find,
+)

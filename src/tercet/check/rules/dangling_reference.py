@@ -1,0 +1,93 @@
+import re
+from collections.abc import Iterator
+
+from tercet.check.examples import INTEGER, READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedItem, CheckedServer, Inventory
+from tercet.check.rule import Fault, Rule
+from tercet.check.words import OPERATIONS_THAT_READ, VERBS, listed, words
+from tercet.protocol import nearest
+
+_NAME = r"[a-z][a-z0-9]*(?:(?:[_-][a-z0-9]+)+|(?:[A-Z][a-z0-9]+)+)"
+_RECOMMENDED = re.compile(
+    r"\b(?:[Uu]se|[Uu]sing|[Cc]all|[Cc]alling|[Rr]un|from|via|[Ss]ee"
+    rf"|returned by) (?:the )?[`'\"]?({_NAME})(?![\w=/:*-]|\.\w|\([^)])"
+)
+
+
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for server in inventory.servers:
+        yield from _missing_apps(server)
+        yield from _missing_tools(server)
+
+
+def _missing_apps(server: CheckedServer) -> Iterator[Fault]:
+    listed_uris = {resource.target for resource in server.resources}
+    for one in server.tools:
+        uri = one.app_uri
+        seen = server.observed.get(uri)
+        # A server need not list an app's page, so only a failed read is proof.
+        if seen and seen.error:
+            yield Fault(
+                one,
+                f"Its app `{uri}` cannot be read: {seen.error}",
+                "Serve it, or remove `_meta.ui`.",
+                severity="error",
+            )
+        elif (
+            uri
+            and not seen
+            and uri not in listed_uris
+            and not any("{" in each and each.startswith("ui:") for each in listed_uris)
+        ):
+            yield Fault(
+                one,
+                f"Its app `{uri}` is not among the resources.",
+                "Serve it there. `--probe` tries to read it.",
+            )
+
+
+def _missing_tools(server: CheckedServer) -> Iterator[Fault]:
+    # Parameters, values and prompts are named in the same way.
+    known = {"_".join(words(text)) for entry in server.entries for text in entry.texts if " " not in text}
+    known |= {"_".join(one.own_words) for one in server.tools}
+    starts = {one.words[0] for one in server.tools if one.words[1:]}
+    styles = {_style(one.name) for one in server.tools}
+    entries: list[CheckedItem | CheckedServer] = [server, *server.tools]
+    for entry in entries:
+        names = {name: None for text in entry.texts if " " in text for name in _RECOMMENDED.findall(text)}
+        missing = [
+            name
+            for name in names
+            if "_".join(said := words(name)) not in known
+            and _style(name) in styles
+            and starts.intersection(said[:2])
+            and (VERBS | OPERATIONS_THAT_READ).intersection(said[:2])
+        ]
+        if missing:
+            fix = f"Name a tool that is listed.{nearest(missing[0], server.tool_names)}"
+            yield Fault(entry, f"Sends the model to {listed(missing)}, which the server does not list.", fix)
+
+
+def _style(name: str) -> str:
+    return "_" if "_" in name else "-" if "-" in name else ""
+
+
+_BOOK = tool("get_book", "One book. Call search_books first, to learn its id.", READ_ONLY, book_id=TEXT)
+
+RULE = Rule(
+    "dangling-reference",
+    "warning",
+    summary="A mention of a tool that is not there, or an app whose page is not.",
+    reason="The model calls the tool that a description recommends, and fails. A host shows an empty "
+    "frame for an "
+    "app whose `ui://` resource is missing. With `--probe` that page is read, which settles it.",
+    fix="Correct the name, or serve what is missing.",
+    bad=tools(
+        _BOOK,
+        tool("search_catalogue", "Find books by title or author.", READ_ONLY, query=TEXT, limit=INTEGER),
+    ),
+    good=tools(
+        _BOOK, tool("search_books", "Find books by title or author.", READ_ONLY, query=TEXT, limit=INTEGER)
+    ),
+    find=find,
+)

@@ -1,0 +1,50 @@
+import re
+from collections.abc import Iterator
+
+from tercet.check.examples import READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory
+from tercet.check.remedies import Hide
+from tercet.check.rule import Fault, Rule
+from tercet.protocol import as_dict, as_string
+
+_STATE = r"(?:deprecated|obsolete|discontinued|superseded|retired|no longer (?:supported|maintained|works))"
+_SAYS_SO = re.compile(
+    rf"^\W*{_STATE}\b(?! (?:\w+ )?(?:that|which|of|in|for)\b)"
+    r"|[\[(]\W*(?:deprecated|obsolete|legacy)\W*[\])]\W*$"
+    r"|\bthis (?:tool|endpoint|method|function|api|command) (?:is |has been |will be )(?:now "
+    rf"|soon )?(?:{_STATE}|removed)"
+    r"|[.!] \W*deprecated\W+(?:please )?(?:use|prefer|in favou?r)|^\W*legacy(?:\W*[\]):]"
+    r"| (?:tool|alias|version))"
+    r"|^[^.]{0,60}\b(?:kept|retained|only) for (?:backwards? )?compatibility",
+    re.I,
+)
+
+
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in filter(is_deprecated, inventory.tools):
+        message = "Is deprecated but still listed, so the model pays for it and may pick it."
+        yield Fault(one, message, saves=one.tokens, remedy=Hide())
+
+
+def is_deprecated(one: CheckedTool) -> bool:
+    titles = (as_string(each.get("title")) for each in (one.raw, one.hints))
+    flagged = any(
+        each.get("deprecated") is True for each in (one.raw, one.schema, as_dict(one.raw.get("_meta")))
+    )
+    return (
+        flagged or one.words[-1:] == ["deprecated"] or any(map(_SAYS_SO.search, (one.description, *titles)))
+    )
+
+
+_SEARCH = tool("search_books", "Find books by title or author.", READ_ONLY, query=TEXT)
+
+RULE = Rule(
+    "deprecated-tool",
+    "warning",
+    summary="A tool that calls itself deprecated.",
+    reason="A model reads the list anew in each conversation, so it needs no time to move to the successor.",
+    fix="Stop listing it.",
+    bad=tools(_SEARCH, tool("by_title", "Deprecated: use search_books.", READ_ONLY, title=TEXT)),
+    good=tools(_SEARCH),
+    find=find,
+)

@@ -1,0 +1,67 @@
+import re
+from collections.abc import Iterator
+
+from tercet.check.examples import DESTRUCTIVE, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory, Parameter
+from tercet.check.remedies import Confirm, Pin
+from tercet.check.rule import Fault, Rule
+from tercet.check.words import vocabulary
+
+CONSENT = vocabulary(
+    "confirm confirmed confirmation consent approved acknowledge acknowledged sure understand"
+)
+WAIVERS = vocabulary("skip no bypass auto without")
+_TURNS_ON = re.compile(r"^\W*(?:whether to )?(?:show|require|ask|prompt)\b", re.I)
+_WAIVES = re.compile(r"\b(?:skips?|bypass(?:es)?|without) (?:the |user |a )*(?:confirmation|approval)", re.I)
+_FOR_THE_USER = re.compile(
+    r"\buser(?:'s)? (?:has |have )?(?:explicit\w* )?(?:confirm|approv|consent|agree)"
+    r"|\bpending (?:\w+ )?(?:action|operation|call|command)"
+    r"|\b(?:destructive|dangerous|previous\w*) (?:\w+ )?(?:action|operation)",
+    re.I,
+)
+FIX = "Ask the user yourself, by elicitation (`confirm=` in Tercet), and take the parameter out."
+
+
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
+        if {"confirm", "approve", "consent"}.intersection(one.own_words[:1]) and _FOR_THE_USER.search(
+            one.description
+        ):
+            message = "The model can call it by itself, so it is no proof that the user agreed."
+            yield Fault(one, message, "Ask the user by elicitation, in the tool that acts.", remedy=Confirm())
+        elif not one.marked_read_only and one.effect != "reads":
+            yield from list(filter(None, (_fault(one, each) for each in one.fields)))[:1]
+
+
+def _fault(one: CheckedTool, parameter: Parameter) -> Fault | None:
+    named_so = CONSENT.intersection(parameter.words) and parameter.words != ["approved"]
+    if "boolean" not in parameter.types:
+        if parameter.words not in (["confirm"], ["confirmation"]):
+            return None
+    elif not named_so and not _WAIVES.search(parameter.description):
+        return None
+    waives = WAIVERS.intersection(parameter.words) or not named_so
+    if "boolean" in parameter.types and (waives or _TURNS_ON.match(parameter.description)):
+        message = f"The model can turn the user's confirmation off, with `{parameter.name}`."
+        remedy = Pin({parameter.name: not waives}) if parameter in one.parameters else None
+        return Fault(one, message, "Make it a setting of the server.", remedy=remedy)
+    return Fault(
+        one, f"The model fills in `{parameter.name}` itself, so it confirms for the user.", remedy=Confirm()
+    )
+
+
+_ABOUT = "Delete an order for good."
+
+RULE = Rule(
+    "model-confirms",
+    "warning",
+    harmful=True,
+    summary="A confirmation that the model gives, or can turn off.",
+    reason="Every argument comes from the model. One that has been misled sets `confirm: true` as "
+    "readily as it "
+    "makes the call, so the check protects nobody.",
+    fix=FIX,
+    bad=tools(tool("delete_order", _ABOUT, DESTRUCTIVE, order_id=TEXT, confirm={"type": "boolean"})),
+    good=tools(tool("delete_order", _ABOUT, DESTRUCTIVE, order_id=TEXT)),
+    find=find,
+)

@@ -1,0 +1,178 @@
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from tercet.check.examples import READ_ONLY, TEXT, tool, tools
+from tercet.check.inventory import CheckedServer, CheckedTool, Inventory
+from tercet.check.remedies import Hide
+from tercet.check.rule import Fault, Rule
+from tercet.check.rules.deprecated_tool import is_deprecated
+from tercet.check.words import READS, SEARCHES, STOP_WORDS, is_plural, listed, stem, vocabulary, words
+
+NEIGHBOURS = 40  # How many earlier tools of its kind a tool is compared with, which keeps the work linear.
+PADDING = STOP_WORDS | vocabulary("detail detailed info information data id about including")
+BATCHES = vocabulary("multiple multi many bulk batch mass")
+SYNONYMS = {
+    "search": SEARCHES,
+    "get": vocabulary("get list read fetch retrieve show describe view inspect return"),
+    "create": vocabulary("create add"),
+    "update": vocabulary("update edit modify"),
+    "run": vocabulary("run execute exec"),
+}
+KINDS = {verb: kind for kind, verbs in SYNONYMS.items() for verb in verbs}
+_ALIAS = re.compile(
+    r"\b(?:alias (?:for|of)|same as|identical to|equivalent to|(?:shortcut|shorthand) for)\W+([\w.-]*\w)",
+    re.I,
+)
+MERGE = "Merge the two, or say in each description when to pick the other."
+
+
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for server in inventory.servers:
+        current = [one for one in server.tools if one.words and not is_deprecated(one)]
+        faults: dict[object, Fault] = {}
+        for fault in (
+            *_aliases(server, current),
+            *_special_cases(current),
+            *_families(current),
+            *_twins(current),
+        ):
+            faults.setdefault(fault.about, fault)
+        yield from faults.values()
+
+
+def _aliases(server: CheckedServer, current: list[CheckedTool]) -> Iterator[Fault]:
+    by_name = {tuple(one.own_words): one for one in current} | {tuple(one.words): one for one in current}
+    originals: dict[str, CheckedTool] = {}
+    for one in current:
+        said = _ALIAS.search(one.description[:300])
+        other = by_name.get(tuple(words(said[1]))) if said else None
+        if not other and one.description:
+            other = originals.setdefault(f"{one.description} {one.schema}", one)
+        if other and other.name != one.name and _names(one) == _names(other):
+            # Where two tools only read alike, the names may be all that tells their jobs apart.
+            remedy = (
+                Hide()
+                if said and said[0].lower().startswith("alias") and not _ALIAS.search(other.description)
+                else None
+            )
+            message = f"Differs from `{other.name}` only in name."
+            fix = "Remove one if it is an alias; otherwise say what sets it apart."
+            yield Fault(one, message, fix, saves=one.tokens, remedy=remedy)
+
+
+def _special_cases(current: list[CheckedTool]) -> Iterator[Fault]:
+    """`list_open_orders`, where `list_orders` has a parameter or a choice called `open`."""
+    by_meaning = {_meaning(one): one for one in current}
+    for one in current:
+        kind, nouns = _meaning(one)
+        for extra in sorted(nouns) if len(nouns) > 1 else ():
+            general = by_meaning.get((kind, nouns - {extra}))
+            if not general or _head(general) != _head(one) or not _required(one) <= _names(general):
+                continue
+            for each in general.parameters:
+                values = {stem(word) for choice in each.choices for word in words(str(choice))}
+                if extra in values or ("boolean" in each.types and each.words in ([extra], ["is", extra])):
+                    message = f"Does what `{general.name}` does with `{each.name}`."
+                    yield Fault(one, message, "Remove it, or say what it adds.", saves=one.tokens)
+
+
+def _families(current: list[CheckedTool]) -> Iterator[Fault]:
+    """One action in several sizes, and a list that searches beside a search."""
+    families = defaultdict(list)
+    for one in current:
+        kind, nouns = _meaning(one)
+        families[kind, nouns - BATCHES].append(one)
+    for (kind, nouns), family in families.items():
+        if (
+            kind not in ("get", "")
+            and len(family) > 2
+            and any(BATCHES.intersection(one.words) for one in family)
+        ):
+            message = f"{listed(one.name for one in family)} do one thing in different numbers."
+            yield Fault(family[0], message, "Offer one tool that takes a list.", saves=family[0].tokens)
+        for one in family if kind == "get" and nouns else ():
+            for search in families.get(("search", nouns), [])[:1]:
+                if _is_list(one) and _names(one) & {"query", "search", "q"} and not _refer(one, search):
+                    yield Fault(one, f"Searches too, as `{search.name}` does.", MERGE, saves=one.tokens)
+
+
+def _twins(current: list[CheckedTool]) -> Iterator[Fault]:
+    # What most of the descriptions say tells nothing about any two.
+    uses = Counter(word for one in current for word in set(one.opening))
+    stock = {word for word, count in uses.items() if count > max(4, len(current) / 2)} | PADDING | READS
+    content = {one: set(one.opening) - stock for one in current}
+    alike: dict[object, list[CheckedTool]] = defaultdict(list)
+    for one in current:
+        earlier = alike[_meaning(one)[0], _required(one)]
+        other = next((each for each in earlier[-NEIGHBOURS:] if _do_the_same(one, each, content)), None)
+        if other:
+            message = f"Does nearly the same as `{other.name}`, and neither says when to pick which."
+            yield Fault(one, message, MERGE, saves=min(one.tokens, other.tokens))
+        earlier.append(one)
+
+
+def _refer(one: CheckedTool, other: CheckedTool) -> bool:
+    """Whether either description names the other tool."""
+    return any(
+        name in text and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text)
+        for name, text in ((one.name, other.description), (other.name, one.description))
+    )
+
+
+def _do_the_same(one: CheckedTool, other: CheckedTool, content: dict[CheckedTool, set[str]]) -> bool:
+    if one.name == other.name or _refer(one, other):
+        return False
+    (_, nouns), (_, others) = _meaning(one), _meaning(other)
+    if nouns == others:
+        return (
+            bool(nouns)
+            and one.nouns | {one.verb} != other.nouns | {other.verb}
+            and _is_list(one) == _is_list(other)
+        )
+    says, other_says = content[one], content[other]
+    if len(says & other_says) < max(2, 0.7 * min(len(says), len(other_says))):
+        return False
+    if len(says - other_says) == len(other_says - says) == 1 or BATCHES & (nouns ^ others):
+        return False  # They are worded alike to bring out one difference, as of left and right.
+    # A word that only one of them has, in both its name and its description, tells them apart.
+    return not (nouns - others) & (says - other_says) and not (others - nouns) & (other_says - says)
+
+
+def _meaning(one: CheckedTool) -> tuple[str, frozenset[str]]:
+    verb = one.verb or one.described_verb
+    return KINDS.get(verb, verb), one.name_stems - {one.verb} - PADDING
+
+
+def _head(one: CheckedTool) -> str:
+    return stem(one.subject[-1]) if one.subject else ""
+
+
+def _is_list(one: CheckedTool) -> bool:
+    return one.verb == "list" or any(is_plural(word) and stem(word) not in PADDING for word in one.subject)
+
+
+def _names(one: CheckedTool) -> frozenset[str]:
+    return frozenset(each.name for each in one.parameters)
+
+
+def _required(one: CheckedTool) -> frozenset[str]:
+    return frozenset(each.name for each in one.fields if each.required)
+
+
+_BOOK = tool("get_book", "One book, with its price and stock.", READ_ONLY, book_id=TEXT)
+
+RULE = Rule(
+    "overlapping-tools",
+    "warning",
+    summary="Two tools for one job.",
+    reason="The model pays for both, and has to guess. Found are aliases, a tool that is another with one "
+    "argument "
+    "fixed, and tools that take the same arguments and are named or described alike. Two that say when "
+    "to pick "
+    "which are left alone.",
+    fix=MERGE,
+    bad=tools(_BOOK, tool("get_book_details", "All that is known of a book.", READ_ONLY, book_id=TEXT)),
+    good=tools(_BOOK),
+    find=find,
+)

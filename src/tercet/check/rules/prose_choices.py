@@ -1,0 +1,60 @@
+import re
+from collections.abc import Iterator
+
+from tercet.check.examples import READ_ONLY, tool, tools
+from tercet.check.inventory import Inventory, Parameter
+from tercet.check.rule import Fault, Rule
+from tercet.check.words import listed, vocabulary
+
+# A series in the description of one of these is its values, with no need to say so.
+KINDS = vocabulary("type status state mode format order sort direction level priority visibility kind role")
+_VALUE = r"""["'`]?[A-Za-z][\w-]*["'`]?(?: \([^()]{1,60}\))?"""
+_SERIES = rf"{_VALUE}(?:(?:,? or |, ?| ?\| ?){_VALUE}){{1,40}}"
+_ANNOUNCED = re.compile(
+    r"\b(?:one of|either|(?:valid|allowed|possible|accepted|supported) (?:values|options)(?: are)?|must be"
+    rf"|can be|options):? ({_SERIES})(?=[.;)]|$| \()",
+    re.I,
+)
+_BARE = re.compile(rf"(?:: |\(|- )({_SERIES})(?=[.;)]|$| \()")
+_OPEN_ENDED = re.compile(
+    r"\b(?:e\.g|etc|such as|example|like|comma|custom|any|other|id|name|common)\b|\.\.\.|…", re.I
+)
+
+
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
+        if found := {each.name: values for each in one.fields if (values := _values(each))}:
+            name, values = next(iter(found.items()))
+            message = f"The choices for {listed(found)} stand only in prose, so nothing checks them."
+            yield Fault(one, message, f"Give `{name}` an enum: {listed(values)}.")
+
+
+def _values(parameter: Parameter) -> list[str]:
+    text = parameter.description[:1000]
+    if parameter.types - {"null"} != {"string"} or parameter.choices or "pattern" in parameter.schema:
+        return []
+    series = _ANNOUNCED.findall(text) + (_BARE.findall(text) if KINDS.intersection(parameter.words) else [])
+    if not series or _OPEN_ENDED.search(text):
+        return []
+    values = [
+        each for each in re.findall(r"[\w-]+", re.sub(r"\(.*?\)", "", max(series, key=len))) if each != "or"
+    ]
+    return [] if parameter.name in values else values  # "Either path or url" is about parameters.
+
+
+_ABOUT = "How many orders there are in one state."
+
+RULE = Rule(
+    "prose-choices",
+    "warning",
+    summary="A fixed set of values that only the description lists.",
+    reason="With an enum, hosts offer the choices, constrained models cannot misspell them, and a "
+    "wrong one is "
+    "refused before the tool runs. Examples, and lists that are open-ended, are left alone.",
+    fix="Give the parameter an `enum`.",
+    bad=tools(
+        tool("count_orders", _ABOUT, READ_ONLY, state={"type": "string", "description": "One of: open, paid"})
+    ),
+    good=tools(tool("count_orders", _ABOUT, READ_ONLY, state={"type": "string", "enum": ["open", "paid"]})),
+    find=find,
+)

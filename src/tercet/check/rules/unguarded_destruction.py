@@ -1,0 +1,113 @@
+import re
+from collections.abc import Iterator
+
+from tercet.check.examples import DESTRUCTIVE, TEXT, tool, tools
+from tercet.check.inventory import CheckedTool, Inventory, Parameter
+from tercet.check.remedies import Confirm
+from tercet.check.rule import Fault, Rule
+from tercet.check.words import DESTROYS, ERASES, STOP_WORDS, is_plural, listed, stem, stems, vocabulary
+
+FILTERS = vocabulary("filter filters where query condition conditions selector pattern match criteria prefix")
+# These say that something goes, but not what.
+UNSPECIFIC = STOP_WORDS | vocabulary(
+    "resource data everything item object thing stuff managed up old unused entry"
+)
+# Losing these loses no work.
+PASSING = vocabulary("cache cookie session browser tab selection highlight console breakpoint filter buffer")
+# Deleting one of these takes what is in it along, or leaves it behind.
+CONTAINERS = vocabulary(
+    "project workspace repository repo database collection folder directory board section namespace cluster "
+    "account "
+    "application bucket organization space notebook calendar channel"
+)
+_GUESSES = re.compile(
+    r"\b(?:partial|fuzzy|substring|first|best|closest)[ -](?:\w+ )?match|\bname to search", re.I
+)
+_WIDENS = re.compile(
+    r"\b(?:omit(?:ted)?|empty|not (?:provided|specified|given|set)|default|without|otherwise)\b[^.]{0,50}"
+    r"\b(?:all|every\w*|entire|whole|first (?:\w+ ){1,2}found)\b",
+    re.I,
+)
+_WARNS = re.compile(r"cannot be undone|irreversibl|permanent|confirm|caution|warning|danger|trash", re.I)
+_CONTENTS = re.compile(
+    r"\b(?:all|its|their|contents?|empty|recursiv\w+|cascad\w+|restor\w+|including)\b", re.I
+)
+SAY_WHAT = "Say what goes, what stays, and whether it can be undone."
+
+
+def find(inventory: Inventory) -> Iterator[Fault]:
+    for one in inventory.tools:
+        if _destroys(one) and (problem := _problem(one)):
+            yield Fault(one, *problem, remedy=Confirm())
+
+
+def _destroys(one: CheckedTool) -> bool:
+    if one.marked_read_only or "drag" in one.description:
+        return False
+    clears = one.verb in ("clear", "reset") and PASSING.isdisjoint(one.nouns)
+    return one.effect == "destroys" or clears or {"flush", "all"} <= set(one.words)
+
+
+def _problem(one: CheckedTool) -> tuple[str, str] | None:
+    named = {*one.nouns, *one.opening[1:]} - DESTROYS - UNSPECIFIC - {one.server.prefix}
+    if not named and not any(each.description for each in one.parameters):
+        return "Destroys something, but does not say what.", SAY_WHAT
+    optional = [each for each in one.parameters if not each.required and "boolean" not in each.types]
+    if widening := [each.name for each in optional if _widens(each, one)]:
+        message = (
+            f"A call that leaves out {listed(widening)} is accepted, and nothing then limits what it "
+            "destroys."
+        )
+        return message, "Require it, and make destroying everything a tool of its own."
+    if guessed := [each.name for each in one.fields if _GUESSES.search(each.description)]:
+        message = f"Picks what to destroy by an inexact match of {listed(guessed[:1])}."
+        return message, "Take an id, or refuse unless exactly one matches."
+    container = stem(one.subject[-1]) if one.subject else ""
+    is_bare = (
+        len(stems(one.summary)) < 10
+        and not _WARNS.search(one.description)
+        and not _CONTENTS.search(one.description)
+    )
+    if container in CONTAINERS and one.verb in ERASES and is_bare:
+        return f"Does not say what becomes of all that is in the {container}.", SAY_WHAT
+    if any(each.required for each in one.parameters):
+        return None
+    if "all" in one.words + one.opening and not _WARNS.search(one.description):
+        message = "Destroys everything at once, needs no argument, and gives no warning."
+        return message, "Say that it cannot be undone, and ask the user first."
+    if selectors := [
+        each.name for each in optional if each.is_identifier or each.words[-1:] in (["name"], ["ids"])
+    ]:
+        message = (
+            f"Needs no argument, not even {listed(selectors[:1])}, so a call need not say what to destroy."
+        )
+        return message, "Require what identifies the target."
+    return None
+
+
+def _widens(parameter: Parameter, one: CheckedTool) -> bool:
+    if _WIDENS.search(parameter.description):
+        return True
+    picks_one = any(each.required and one.nouns & {*map(stem, each.words), "id"} for each in one.parameters)
+    takes_many = any(map(is_plural, one.subject)) or {"many", "all", "matching"} & {
+        *one.words,
+        *stems(one.summary),
+    }
+    return bool(FILTERS.intersection(parameter.words[-1:]) and takes_many and not picks_one)
+
+
+_ABOUT = "Delete the orders that match a filter."
+
+RULE = Rule(
+    "unguarded-destruction",
+    "warning",
+    harmful=True,
+    summary="A destructive tool whose target is optional, or that does not say what it destroys.",
+    reason="Models leave out optional arguments. Where that widens a deletion, the easiest call does "
+    "the most "
+    "harm. And a user cannot approve what the tool does not name.",
+    fix="Require the target, say what is lost, and ask the user before destroying everything.",
+    bad=tools(tool("delete_orders", _ABOUT, DESTRUCTIVE, filter={**TEXT, "default": ""})),
+    good=tools(tool("delete_orders", _ABOUT, DESTRUCTIVE, filter=TEXT)),
+    find=find,
+)
