@@ -136,6 +136,6 @@ async def test_relayed_progress_does_not_pile_up_behind_a_slow_reader():
 
     finished, received, bus = asyncio.Event(), [], Bus(MemoryState())
     server = SimpleNamespace(catalog=None)
-    request = Request(1, "tools/call", {}, {}, {}, SlowReader(), server)
+    request = Request(1, "tools/call", {}, {}, {}, SlowReader(), server, None)
     assert await Relay(bus, server, report).forward(bus.worker, request) == {"done": True}
     assert 0 < len(received) < 2000

@@ -28,6 +28,8 @@ _NO_MATCH: tuple[None, Mapping[str, str]] = None, _NO_VARIABLES
 class Entries(Protocol):
     """A catalog, as a request uses it."""
 
+    is_guarded: bool  # Whether some caller may be denied some entry.
+
     @property
     def mirrored(self) -> "Sequence[ResourceEntry]": ...
 
@@ -73,17 +75,17 @@ class Request:
     variables = _NO_VARIABLES
     nested = False  # Whether the server made it, on the way to answering the client's.
     mounted = False  # Whether it has come through an outer server.
-    direct = False  # Whether its result goes to the client with no middleware in between.
+    made_from: "Request | None" = None  # See `origin`.
     call: Any = None  # The running call that it is part of.
 
     # The core keeps these on the client's own request.
-    in_place: "tuple[Task[Any], Entry, Request] | None" = None  # The handler that runs in its task.
+    task: Task[Any]  # The one that serves it.
+    in_place: "tuple[Any, Entry, Request] | None" = None  # While a handler runs in that task.
     cancelled = False  # Whether that handler was cancelled.
     confirmed = False  # Whether the user said yes to it.
     shared_result: Json | None = None  # A result that never changes, whose encoding the edge may keep.
     encoded_content: tuple[Json, Any] | None = None  # Structured content, and the JSON that it already has.
 
-    _origin: "Request | None" = None
     _serve: Handler | None = None
     _entry: "Entry | None" = None
     _resolved: tuple[str, str] | None = None
@@ -97,6 +99,8 @@ class Request:
         capabilities: Json,
         peer: Peer,
         server: Serving,
+        catalog: Entries,
+        direct: bool = False,
     ) -> None:
         self.id = id
         self.method = method
@@ -105,7 +109,8 @@ class Request:
         self.capabilities = capabilities
         self.peer = peer
         self.server = server
-        self.catalog = server.catalog  # That of the server whose middleware has the request.
+        self.catalog = catalog  # That of the server whose middleware has the request.
+        self.direct = direct  # Whether its result goes to the client with no middleware in between.
 
     @property
     def caller(self) -> Caller | None:
@@ -127,7 +132,7 @@ class Request:
     @property
     def origin(self) -> "Request":
         """The client's own request, from which this one was made."""
-        return self._origin or self
+        return self.made_from or self
 
     @property
     def state(self) -> dict[str, Any]:
@@ -135,23 +140,33 @@ class Request:
         state: dict[str, Any] = vars(self.origin).setdefault("_state", {})
         return state
 
-    @property
-    def address(self) -> tuple[str, str] | None:
+    def _address(self) -> tuple[str, str] | None:
         """The kind of entry that it is for, and the name or URI as it is spelled."""
         if (method := METHODS.get(self.method)) is None:
             return "method", self.method
+        if method.kind and method.target:
+            return method.kind, self.params.get(method.target, "")
         return method.address(self.params)
 
     @property
-    def entry(self) -> "Entry | None":
+    def address(self) -> tuple[str, str] | None:
+        return self._address()
+
+    def resolve(self) -> "Entry | None":
         """None for a request that names no entry, or none that its caller may use."""
-        if (address := self.address) != self._resolved:
-            entry, variables = (address and self.catalog.find(*address, self)) or _NO_MATCH
-            # The predicate may look at the request's entry or target too.
-            self._resolved, self._entry, self.variables = address, entry, variables
-            if entry and not self.catalog.allows(entry, self):
+        if (address := self._address()) != self._resolved:
+            catalog, self._resolved = self.catalog, address
+            # These are set first, since the predicate may look at the request's entry or target too.
+            self._entry, self.variables = (
+                address and catalog.find(address[0], address[1], self)
+            ) or _NO_MATCH
+            if catalog.is_guarded and self._entry and not catalog.allows(self._entry, self):
                 self._entry = None
         return self._entry
+
+    @property
+    def entry(self) -> "Entry | None":
+        return self.resolve()
 
     @property
     def target(self) -> str | None:
@@ -166,7 +181,7 @@ class Request:
     def replace(self, params: Json, method: str | None = None) -> "Request":
         """A changed request. Its entry and target follow the change."""
         request = object.__new__(Request)
-        vars(request).update(vars(self), params=params, method=method or self.method, _origin=self.origin)
+        vars(request).update(vars(self), params=params, method=method or self.method, made_from=self.origin)
         return request
 
     def within(self, catalog: Entries, entry: "Entry | None" = None) -> "Request":

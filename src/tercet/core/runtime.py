@@ -45,7 +45,7 @@ class Runtime:
         self.limits = limits
         self.storage = Storage(state, limits)
         self.draining = False
-        self._registry = registry
+        self.registry = registry
         self._instructions = instructions
         self._observers = observers
         self._preparing = [each for each in within(registry) if type(each).prepare is not Provider.prepare]
@@ -76,14 +76,14 @@ class Runtime:
 
     @property
     def catalog(self) -> Catalog:
-        return self._registry.catalog
+        return self.registry.catalog
 
     def handle(self, request: Request) -> Awaitable[Json]:
+        if not (self._preparing or self._observers or self.registry.middleware):
+            return self.dispatch(request)
         if self._preparing and request.entry is None and request.first_time(self):
             return self._handle_prepared(request)
-        if not (self._observers or self._registry.middleware):
-            return self.dispatch(request)
-        middleware = self._registry.middleware
+        middleware = self.registry.middleware
         if request.entry is None and (address := request.address) and request.catalog.find(*address, request):
             return compose(self._observers, partial(self._withhold, middleware))(request)
         return compose([*self._observers, *middleware], self.dispatch)(request)
@@ -96,7 +96,7 @@ class Runtime:
     def dispatch(self, request: Request) -> Awaitable[Json]:
         if (method := self._methods.get(request.method)) is not None:
             return method(request)
-        if (entry := request.entry) is None:
+        if (entry := request.resolve()) is None:
             raise request.catalog.refusal(request)
         if entry.middleware is None:
             return self.runner.run(entry, request)
@@ -119,13 +119,13 @@ class Runtime:
     @asynccontextmanager
     async def serving(self) -> AsyncIterator["Runtime"]:
         async with self.bus.connected():
-            self._registry.outer.append(notices := _Notices(self.subscriptions))
+            self.registry.outer.append(notices := _Notices(self.subscriptions))
             notices.changed()  # In case something did while the state was connecting.
             renewing = asyncio.create_task(self.sessions.keep_renewing())
             try:
                 yield self
             finally:
-                self._registry.outer.remove(notices)
+                self.registry.outer.remove(notices)
                 renewing.cancel()
                 self.drain()
                 # The extra second is for stopped calls to report that they were stopped.
@@ -143,7 +143,7 @@ class Runtime:
 
     async def _describe(self, request: Request) -> Json:
         described = present(
-            capabilities=capabilities_of(self._registry), instructions=self._instructions(request)
+            capabilities=capabilities_of(self.registry), instructions=self._instructions(request)
         )
         if request.method == "initialize":
             described["serverInfo"] = self.info
@@ -205,7 +205,7 @@ class Runtime:
     async def _task(self, request: Request) -> Json:
         """A mounted server's middleware sees the requests about its tools' tasks, as it does alone."""
         tasks, tools = self.runner.tasks, self.catalog.tools
-        tool = tools.get(await tasks.tool_of(request) or "") if self._registry.inner else None
+        tool = tools.get(await tasks.tool_of(request) or "") if self.registry.inner else None
         return await (_through(tool, request, tasks.handle) if tool else tasks.handle(request))
 
 

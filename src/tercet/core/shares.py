@@ -29,8 +29,11 @@ class Shares:
 
     def take(self, sender: str | None, amount: int = 1) -> None:
         """Raises `TooBusy` where there is no room."""
-        self.check(sender, amount)
-        self.add(sender, amount)
+        held = self._held.get(sender, 0) + amount
+        if held > (self._limit - self.total) * self._share:  # Below this there is surely room.
+            self.check(sender, amount)
+        self._held[sender] = held
+        self.total += amount
 
     def add(self, sender: str | None, amount: int = 1) -> None:
         """Count what is too late to refuse."""

@@ -30,12 +30,12 @@ class Method:
         return kind, name if type(name) is str else ""
 
     def check(self, params: Json) -> None:
-        for name, kind in self.required.items():
-            if type(params.get(name)) is not kind:
-                raise _invalid(name, kind)
-        for name, kind in self.optional.items():
-            if name in params and params[name] is not None and type(params[name]) is not kind:
-                raise _invalid(name, kind)
+        for name in self.required:
+            if type(params.get(name)) is not self.required[name]:
+                raise _invalid(name, self.required[name])
+        for name in self.optional:
+            if name in params and params[name] is not None and type(params[name]) is not self.optional[name]:
+                raise _invalid(name, self.optional[name])
 
 
 def _invalid(name: str, kind: Any) -> ProtocolError:

@@ -53,7 +53,8 @@ def decode(data: bytes, max_nesting: int = MAX_NESTING) -> Any:
         id = glimpse_id(data) if re.search(rb"\\u[dD][89a-fA-F]|NaN|Infinity", data) else None
         raise Refused(f"The message is not valid JSON: {error}", id, code=PARSE_ERROR) from None
     # Counting brackets is far cheaper than walking, and clears nearly every message.
-    if data.count(b"{") + data.count(b"[") > max_nesting and _deeper_than(value, max_nesting):
+    brackets = data.count(b"{") + data.count(b"[") if len(data) > 2 * max_nesting else 0
+    if brackets > max_nesting and _deeper_than(value, max_nesting):
         raise _too_deep(max_nesting, id_of(value))
     return value
 

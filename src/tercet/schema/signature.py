@@ -57,12 +57,13 @@ class Signature:
             taken = {each.name for each in own if each.kind is each.POSITIONAL_OR_KEYWORD} | read.bound
             self._adopt(input_schema, parameters, {*taken, *self.markers, self.injected} - parameters.keys())
         self._ignored = frozenset(ignore).difference(self.schema["properties"])
+        # Gives the keyword arguments to call the function with, or raises `BadArguments`.
+        self.bind: Callable[[Json], Json] = self._parse_unless_ignored if self._ignored else self._parse
 
-    def bind(self, arguments: Json) -> dict[str, Any]:
-        """The keyword arguments to call the function with. Raises `BadArguments`."""
-        if self._ignored and not self._ignored.isdisjoint(arguments):
-            arguments = {key: value for key, value in arguments.items() if key not in self._ignored}
-        return self._parse(arguments)
+    def _parse_unless_ignored(self, arguments: Json) -> Json:
+        if self._ignored.isdisjoint(arguments):
+            return self._parse(arguments)
+        return self._parse({key: value for key, value in arguments.items() if key not in self._ignored})
 
     def _derive(self, parameters: dict[str, Parameter], notes: dict[str, str]) -> None:
         spread = next((name for name, each in parameters.items() if _is_spread(each.annotation)), None)

@@ -18,7 +18,7 @@ class BoundedProtocol(HttpToolsProtocol):
     _count: ClassVar[int] = 0
     _has_warned: ClassVar[bool] = False
 
-    _head_bytes: int | None = 0  # None while it is in a body.
+    _head_bytes = 0
     _is_partial = False  # Whether a request has begun and not ended.
     _is_refused = False
     _stall: asyncio.TimerHandle | None = None
@@ -45,26 +45,24 @@ class BoundedProtocol(HttpToolsProtocol):
                 timer.cancel()
         super().connection_lost(exc)
 
+    # Every request passes these three, and in them `super()` would cost a hundredth of a small call.
+
     def data_received(self, data: bytes) -> None:
         if self._is_refused:
             return
-        was_in_head, self._is_partial = self._head_bytes is not None, True
-        super().data_received(data)
+        self._is_partial = True
+        HttpToolsProtocol.data_received(self, data)
         if self._is_partial or self._stall:
-            self._watch(len(data) if was_in_head else 0)
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes, self._is_partial = None, True
-        super().on_headers_complete()
+            self._watch(len(data))
 
     def on_message_complete(self) -> None:
-        self._head_bytes, self._is_partial = 0, False
-        super().on_message_complete()
+        self._is_partial = False
+        HttpToolsProtocol.on_message_complete(self)
 
     def on_response_complete(self) -> None:
         if self._joining.head:  # The response to HEAD has no body.
             self._joining.write(b"")
-        super().on_response_complete()
+        HttpToolsProtocol.on_response_complete(self)
 
     def pause_writing(self) -> None:
         self._unread = self._later(self._socket.abort)
@@ -77,12 +75,13 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def _watch(self, size: int) -> None:
         """A head must come whole in time. A body need only keep coming."""
-        if self._is_partial and self._head_bytes is not None:
+        if self._is_partial and "method" not in (self.scope or ()):
             self._head_bytes += size
             self._stall = self._stall or self._later(self._on_stall)
             if self._head_bytes > _HEAD_BYTES:
                 self._refuse(431, f"The request's headers are over the limit of {_HEAD_BYTES:,} bytes.")
             return
+        self._head_bytes = 0
         if self._stall:
             self._stall.cancel()
         self._stall = self._later(self._on_stall) if self._is_partial else None

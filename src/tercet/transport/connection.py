@@ -61,7 +61,7 @@ class Connection(Link):
 
     def reply_from_new_task(self, request: Request, result: Awaitable[Json]) -> asyncio.Task[None]:
         async def reply() -> None:
-            if body := await self._edge.reply(request, self, result):
+            if body := await self._edge.reply_later(request, self, result):
                 self._write(body + b"\n")
 
         self.tasks.add(task := spawn(reply()))

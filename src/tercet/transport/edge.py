@@ -51,17 +51,22 @@ class Edge:
         if type(message) is not dict or "id" not in message or "method" not in message:
             return self._receive_other(message, link)
         try:
-            request = read_request(message, link, self.runtime)
+            request, version = read_request(message, link, self.runtime, not batched)
         except ProtocolError as error:
             return _refusal(error, link, id_of(message))
-        request.direct = not batched
-        return self.reply(request, link)
+        return self._reply(request, link, version, None)
 
-    async def reply(
-        self, request: Request, link: Link, pending: Awaitable[Json] | None = None
+    def reply_later(self, request: Request, link: Link, pending: Awaitable[Json]) -> Awaitable[bytes | None]:
+        """For a request that is being handled already."""
+        return self._reply(request, link, version_of(request, link), pending)
+
+    async def _reply(
+        self, request: Request, link: Link, version: str, pending: Awaitable[Json] | None
     ) -> bytes | None:
-        version, task = version_of(request, link), asyncio.current_task(self._loop)
+        task = (request.direct and link.task) or asyncio.current_task(self._loop)
         assert task is not None
+        if pending is None:
+            request.task = task
         key = link.scope, request.id
         self._cancellable[key] = task
         try:
@@ -83,8 +88,9 @@ class Edge:
         except BaseException as error:  # Such as `sys.exit()`, or a panic in a Rust extension.
             reply = self._failed(request, link, version, error)
         finally:
-            if self._cancellable.get(key) is task:
-                del self._cancellable[key]
+            # A client may have used the id again since.
+            if (holder := self._cancellable.pop(key, task)) is not task:
+                self._cancellable[key] = holder
         if task in self._cancelled:
             self._recover(task)
             return None
@@ -96,7 +102,9 @@ class Edge:
         assert task is not None
         try:
             capabilities = link.handshake.capabilities if link.handshake else {}
-            request = Request("", "subscriptions/listen", {}, {}, capabilities, link, self.runtime)
+            request = Request(
+                "", "subscriptions/listen", {}, {}, capabilities, link, self.runtime, self.runtime.catalog
+            )
             await self.runtime.sessions.stream(request)
         except asyncio.CancelledError:
             if task not in self._cancelled:

@@ -40,7 +40,6 @@ class Exchange(Link):
     error: ProtocolError | None = None
     extra_headers: tuple[Header, ...] = ()
     accepts_json = accepts_stream = True
-    task: asyncio.Task[Any] | None = None  # The one that serves it, until there is a reply.
     held: HeldBytes | None = None
     _stream: asyncio.Lock | None = None
     _watcher: asyncio.Task[None] | None = None
@@ -63,6 +62,13 @@ class Exchange(Link):
     def address(self) -> str | None:
         client = self.asgi.get("client")
         return str(client[0]) if client else None
+
+    @property
+    def sender(self) -> str:
+        if self.caller:
+            return self.caller.user
+        address: str = (self.asgi.get("client") or ("",))[0]
+        return address
 
     async def read_body(self, first: Scope) -> bytes:
         """For a body that is large, or did not come whole with its first event."""
@@ -97,7 +103,7 @@ class Exchange(Link):
             target = request.params[method.target]
             if headers.get(b"mcp-name") != target.encode() or target.startswith("=?"):
                 self._compare("Mcp-Name", target)
-            catalog = self._edge.runtime.catalog
+            catalog: Any = request.catalog
             tool = catalog.tools.get(target) if request.method == "tools/call" else None
             if tool and tool.headers and catalog.allows(tool, request):
                 for name, path in tool.headers.items():
@@ -131,7 +137,7 @@ class Exchange(Link):
 
     def reply_from_new_task(self, request: Request, result: Awaitable[Json]) -> asyncio.Task[None]:
         async def reply() -> None:
-            body = await self._edge.reply(request, self, result)
+            body = await self._edge.reply_later(request, self, result)
             self.task = None
             await self.finish(body or b"", self.status if body else 202)
 

@@ -92,7 +92,7 @@ class HttpApp:
             raise Refused("The Content-Type must be application/json.", status=415)
         event = await exchange.receive()
         body = event.get("body", b"")
-        if event.get("more_body") or len(body) > min(LARGE_BYTES, limits.message_bytes):
+        if event.get("more_body") or len(body) > LARGE_BYTES or len(body) > limits.message_bytes:
             body = await exchange.read_body(event)
         message = decode(body, limits.nesting)
         del body, event  # They would double what a long call holds.

@@ -1,4 +1,5 @@
-from typing import NamedTuple
+from asyncio import Task
+from typing import Any, NamedTuple
 
 from tercet.core.peers import Peer
 from tercet.core.request import Request
@@ -31,6 +32,7 @@ class Link(Peer):
     handshake: Handshake | None = None
     # Requests with the same scope can cancel and answer one another.
     scope: str | None = None
+    task: Task[Any] | None = None  # The one that serves an exchange, until there is a reply.
 
     @property
     def client_info(self) -> Json | None:

@@ -1,6 +1,7 @@
 """From a JSON-RPC request of any version to the one `Request` that the core takes."""
 
-from tercet.core.request import Request, Serving
+from tercet.core.request import Request
+from tercet.core.runtime import Runtime
 from tercet.protocol.errors import INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_VERSION, ProtocolError, clip
 from tercet.protocol.methods import CUSTOM, METHODS
 from tercet.protocol.versions import HANDSHAKE, STATELESS, VERSIONS
@@ -10,8 +11,8 @@ from tercet.transport.link import Handshake, Link
 _BEFORE_HANDSHAKE = Handshake(HANDSHAKE[0], {})
 
 
-def read_request(message: Json, link: Link, server: Serving) -> Request:
-    """Raises the error to reply with."""
+def read_request(message: Json, link: Link, runtime: Runtime, direct: bool) -> tuple[Request, str]:
+    """The request and its version. Raises the error to reply with."""
     id, method, params = message["id"], message["method"], message.get("params")
     if message.get("jsonrpc") != "2.0" or type(method) is not str or type(id) not in (int, str):
         raise Refused('A request needs "jsonrpc": "2.0", a method, and a string or integer id.')
@@ -20,6 +21,7 @@ def read_request(message: Json, link: Link, server: Serving) -> Request:
     if type(params) is not dict or type(meta := params.get("_meta") or {}) is not dict:
         raise ProtocolError(INVALID_PARAMS, "params and params._meta must be objects.", status=400)
     declared, entry = meta.get(PROTOCOL_VERSION), METHODS.get(method, CUSTOM)
+    catalog = runtime.registry.catalog
     if declared is None or declared in HANDSHAKE:
         handshake = link.handshake or (_BEFORE_HANDSHAKE if link.allows_early(method) else None)
         if handshake is None:
@@ -29,7 +31,9 @@ def read_request(message: Json, link: Link, server: Serving) -> Request:
         entry.check(params)
         if method == "initialize":
             link.initialized(handshake := Handshake.agree(params))
-        return Request(id, method, params, meta, handshake.capabilities, link, server)
+        return Request(
+            id, method, params, meta, handshake.capabilities, link, runtime, catalog
+        ), handshake.version
     link.check_version(declared)
     if declared != STATELESS:
         raise unsupported_version(declared)
@@ -41,9 +45,9 @@ def read_request(message: Json, link: Link, server: Serving) -> Request:
     if not entry.stateless:
         raise _unknown_method(method, 404)
     entry.check(params)
-    request = Request(id, method, params, meta, capabilities, link, server)
+    request = Request(id, method, params, meta, capabilities, link, runtime, catalog, direct)
     link.check(request, entry)
-    return request
+    return request, STATELESS
 
 
 def version_of(request: Request, link: Link) -> str:

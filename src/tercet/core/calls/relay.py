@@ -78,9 +78,8 @@ class Relay:
 
     def _on_request(self, sender: str, id: str, fields: list[Any], peer: list[Any]) -> None:
         request_id, method, params, meta, capabilities = fields
-        request = Request(
-            request_id, method, params, meta, capabilities, _RemotePeer(self, sender, id, *peer), self._server
-        )
+        remote, server = _RemotePeer(self, sender, id, *peer), self._server
+        request = Request(request_id, method, params, meta, capabilities, remote, server, server.catalog)
         self.serving[id] = spawn(self._serve(sender, id, request))
         self.serving[id].add_done_callback(lambda _: self.serving.pop(id))
 

@@ -53,6 +53,7 @@ class Runner:
         self._stopped: dict[asyncio.Task[Any], Exception] = {}
         self._replies: dict[Call, asyncio.Task[None]] = {}
         self._calls: set[Call] = set()
+        self._uncounted: Request | None = None
         self._draining = False
 
     async def run(self, entry: Entry, request: Request) -> Json:
@@ -61,13 +62,15 @@ class Runner:
         if entry.needs_call or not request.direct or "requestState" in request.params:
             return await self._run_round(entry, request)
         # Most handlers never ask, and so need no task of their own. One that does ask gets `call_for`.
-        origin, sender = request.origin, request.peer.sender
-        self._in_flight.take(sender)
-        task = asyncio.current_task(self.loop)
-        assert task is not None
-        origin.in_place = task, entry, request
+        origin = request.made_from or request
+        task = origin.task
+        if self._uncounted or self._in_flight.total:
+            self._take_room(request)
+        else:
+            self._uncounted = request
         self._in_place.add(task)
-        token = running.set((self, entry, request))
+        origin.in_place = handling = self, entry, request
+        token = running.set(handling)
         outcome: Json | BaseException
         try:
             outcome = await entry.run(request)
@@ -83,7 +86,10 @@ class Runner:
         finally:
             running.reset(token)
             origin.in_place = None
-            self._in_flight.release(sender)
+            if self._uncounted is request:
+                self._uncounted = None
+            else:
+                self._in_flight.release(request.peer.sender)
             if self._in_place.items.pop(task, None) is None and task in self._stopped:
                 del self._stopped[task]
                 task.uncancel()
@@ -95,18 +101,18 @@ class Runner:
         """The call of a handler that asks. If it runs in its request's task, another task now replies."""
         origin = request.origin
         if request.call is None and origin.call is None:
-            if origin.in_place is None or self._in_place.items.pop(origin.in_place[0], None) is None:
+            if origin.in_place is None or self._in_place.items.pop(origin.task, None) is None:
                 raise asyncio.CancelledError  # The call has ended.
-            task, entry, first = origin.in_place
+            _, entry, first = origin.in_place
             call = origin.call = self._new_call(entry, first, answers_of(first))
-            call.task = task
+            call.task = origin.task
             self._replies[call] = origin.peer.reply_from_new_task(origin, self._attend(call))
         found: Call = request.call or origin.call
         return found
 
     async def run_aside(self, handler: Handler, entry: Entry, request: Request) -> Json:
         """Run a lister or a completer."""
-        self._in_flight.take(sender := request.peer.sender)
+        sender = self._take_room(request)
         try:
             return await self._attend(self._start(handler, entry, request, {}))
         finally:
@@ -138,7 +144,7 @@ class Runner:
             self.tasks.check_room(request)
         elif entry.interactive:
             self.parked.check_room(request)
-        self._in_flight.take(sender := request.peer.sender)
+        sender = self._take_room(request)
         try:
             answers = {} if is_answer else answers_of(request)
             if is_answer:
@@ -152,6 +158,14 @@ class Runner:
             return await self._attend(call)
         finally:
             self._in_flight.release(sender)
+
+    def _take_room(self, request: Request) -> str | None:
+        """A call that is alone needs no counting until a second one comes. Gives the sender."""
+        if self._uncounted:
+            self._in_flight.add(self._uncounted.peer.sender)
+            self._uncounted = None
+        self._in_flight.take(sender := request.peer.sender)
+        return sender
 
     def _new_call(self, entry: Entry, request: Request, answers: Json) -> Call:
         call = Call(entry, request, entry.timeout or self._seconds, answers)
@@ -206,7 +220,9 @@ class Runner:
 
     @property
     def idle(self) -> bool:
-        return not (self._in_flight.total or self._calls or self.tasks.live or self._relay.serving)
+        return not (
+            self._uncounted or self._in_flight.total or self._calls or self.tasks.live or self._relay.serving
+        )
 
     def drain(self) -> None:
         self._draining = True

@@ -88,16 +88,16 @@ class Function:
         self._is_async = is_async(fn)
         self._needs_thread = not self._is_async or needs_thread(self.signature.dependencies)
         self._environment = environment
-        self._start = environment.exposing(
-            self._with_dependencies if self.signature.dependencies else self._alone
-        )
+        start = self._with_dependencies if self.signature.dependencies else self._alone
+        self._start = environment.exposing(start)
+        self._is_plain = self._is_async and self._start == self._alone
 
-    def start(self, arguments: Json) -> Awaitable[Any]:
+    def start(self, arguments: Json) -> Any:
         signature = self.signature
         keywords = signature.bind(arguments)
         if signature.injected is not None:
             keywords[signature.injected] = get_context()
-        return self._start(keywords)
+        return self._fn(**keywords) if self._is_plain else self._start(keywords)
 
     def _alone(self, keywords: Json) -> Awaitable[Any]:
         if self._is_async:
