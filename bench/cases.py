@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from tempfile import TemporaryDirectory
 
 from bench.client import as_client
 from bench.gateway import by_upstream, through_gateway
@@ -12,6 +13,7 @@ from bench.harness.http import HttpClient, http_rate
 from bench.harness.issuer import issuer
 from bench.harness.messages import SERIAL, Call, tool_call
 from bench.harness.processes import Failed, resident_bytes
+from bench.harness.signin import sign_in
 from bench.harness.stdio import stdio_rate
 from bench.peers import FASTMCP, PEERS, PYTHON_RIVALS, RIVALS, SDK, TERCET, TYPESCRIPT, python
 from bench.servers.definition import POLICY, POLICY_URI, orders
@@ -112,6 +114,21 @@ def with_jwt(peer, era, seconds):
     return [guarded, guarded / plain * 100]
 
 
+def signed_in(peer, era, seconds):
+    [plain] = over_http(ADD)(peer, era, seconds)
+    with issuer() as (url, _), TemporaryDirectory() as folder:
+        env = {"BENCH_ISSUER": url, "TERCET_DATABASE": f"{folder}/sign-ins.db"}
+        with replace(peer, command=python("on_tercet_signin"), env=env).http(TOOLS) as (process, port):
+            clients = [
+                HttpClient(port, era, {"Authorization": f"Bearer {each}"}) for each in sign_in(port, CALLERS)
+            ]
+            made_up = {"Authorization": "Bearer tercet_made-up"}
+            if clients[0].exchange(clients[0].frame(ADD.encode(era), headers=made_up))[0].status != 401:
+                raise Failed("a made-up token was not refused")
+            guarded = http_rate(process, clients, ADD, seconds)
+    return [guarded, guarded / plain * 100]
+
+
 def with_subscribers(peer, era, seconds):
     with replace(peer, command=python("on_tercet_live")).http(TOOLS) as (process, port):
         return fan_out(process, port, era, 1000)
@@ -179,6 +196,14 @@ CASES = {
         [
             Metric("HTTP: small call with 100 callers' JWTs"),
             Metric("Call rate kept with JWTs", (AtLeast(70),), "%"),
+        ],
+        (TERCET,),
+    ),
+    "signin": Case(
+        signed_in,
+        [
+            Metric("HTTP: small call by 100 signed-in users"),
+            Metric("Call rate kept with sign-in", (AtLeast(80),), "%"),
         ],
         (TERCET,),
     ),

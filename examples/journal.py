@@ -2,7 +2,7 @@
 
     export TERCET_SIGNIN_PROVIDER=github TERCET_SIGNIN_CLIENT_ID=… TERCET_SIGNIN_CLIENT_SECRET=…
     export TERCET_SIGNIN_ALLOW=org:example TERCET_SIGNIN_PROVIDER_SCOPES=repo
-    tercet run examples/journal.py --http --public-url http://localhost:8000/mcp
+    tercet run examples/journal.py --http --public-url http://127.0.0.1:8000/mcp
 
 JOURNAL_DB names the SQLite file, and JOURNAL_GITHUB_URL another address for GitHub's API.
 """

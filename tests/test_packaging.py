@@ -27,6 +27,7 @@ NEEDS = {
     "postgres": "serve sql postgresql://127.0.0.1:{port}/any",
     "redis": "run plain.py --http --state redis://127.0.0.1:{port}",
     "semantic": "gateway plain.py --defer --semantic",
+    "signin": "run plain.py --http --signin-provider https://id.invalid",
     "sql": "serve tickets desk.db",
 }
 

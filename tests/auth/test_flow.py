@@ -323,6 +323,15 @@ async def test_a_provider_that_is_down_signs_nobody_out(app, provider):
     assert (await app.refresh(tokens)).status_code == 200
 
 
+async def test_one_user_cannot_flood_the_provider_or_the_database(serve, provider, monkeypatch):
+    monkeypatch.setattr("tercet.auth.signin.service._REFRESHES_PER_MINUTE", 1)
+    monkeypatch.setattr("tercet.auth.signin.store._MOST_SIGN_INS_OF_A_USER", 2)
+    modest, greedy = provider.account(), provider.account()
+    async with serve() as app:
+        signed_in = [await app.sign_in(user) for user in (modest, greedy, greedy, greedy)]
+        assert [(await app.refresh(tokens)).status_code for tokens in signed_in[::-1]] == [200, 429, 400, 200]
+
+
 async def test_an_access_token_expires(serve, provider):
     async with serve(token_seconds=1) as app:
         tokens = await app.sign_in(provider.account())

@@ -4,13 +4,14 @@ import asyncio
 import sqlite3
 import stat
 from contextlib import closing
+from pathlib import Path
 
 import psycopg
 import pytest
 
 from tercet import Caller, SettingError, SignIn, ToolError, provider_token
 from tests.auth.notes import notes
-from tests.auth.support import APP, App, web
+from tests.auth.support import APP, App, serving_app, web
 from tests.support.wire import over_http
 
 KEY, NEW_KEY = "k" * 32, "n" * 32
@@ -65,6 +66,24 @@ async def test_a_key_can_be_replaced_and_a_lost_one_means_signing_in_again(serve
     async with serve(app.port):
         assert "sign in again" in await app.call(tokens, "token_at_provider")
         assert (await app.refresh(tokens)).json()["error"] == "invalid_grant"
+
+
+async def test_schema_1_as_it_was_first_written_opens(tmp_path):
+    with closing(sqlite3.connect(file := tmp_path / "notes.db")) as connection:
+        connection.executescript(Path(__file__).with_name("schema-1.sql").read_text())
+    server = notes(
+        auth=SignIn("http://127.0.0.1:1", **APP, allow="*", grants={"*": "notes:read"}), database=file
+    )
+    # The sample's provider is only a name, so nothing may ask it.
+    server.auth.token_seconds, server.auth.provider.discover = 2**40, lambda: asyncio.sleep(0)
+    async with serving_app(lambda _: server.http_app(public_url="https://notes.example/mcp")) as origin:
+        app, tokens = App(f"{origin}/mcp"), {"access_token": "tercet_sample"}
+        assert await app.call(tokens) == "ann notes:read"
+        assert await app.call(tokens, "token_at_provider") == "the provider's token"
+        await app.post(
+            "revoke", data={"token": "family.secret", "client_id": "app", "client_secret": "its secret"}
+        )
+        assert await app.call(tokens) == 401
 
 
 async def test_a_newer_schema_is_refused_untouched(serve, provider, tmp_path):

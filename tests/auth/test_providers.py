@@ -7,6 +7,7 @@ import pytest
 from tercet.auth.policy import UserPattern
 from tercet.auth.signin.providers import GitHub
 from tests.auth.support import query_of
+from tests.support.wire import until
 
 
 def authorizes(issuer, path, **answer):
@@ -52,6 +53,11 @@ async def test_only_an_address_that_its_own_source_verifies_counts(serve, openid
             ({"verified_emails": ["ann@example.com"]}, (401, None), False),
         ]:
             assert await gets_in(app) == expected, openid.claims
+
+
+async def test_the_log_tells_of_a_wrong_issuer_at_the_start(serve, openid, caplog):
+    async with serve(at=f"{openid.url}/"):
+        await until(lambda: f"Its metadata calls it {openid.url!r}" in caplog.text)
 
 
 async def test_an_id_token_must_be_for_this_app_and_this_visit(serve, openid):

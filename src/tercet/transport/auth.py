@@ -165,7 +165,7 @@ def _root_of(public_url: str | None, path: str) -> str:
     if not (public_url and is_secure(public_url) and public_url.rstrip("/").endswith(path)):
         raise SettingError(
             f"Sign-in needs the endpoint's URL as clients see it. Set --public-url or TERCET_PUBLIC_URL to "
-            f"https://HOST{path}, or on this machine to http://localhost:PORT{path}."
+            f"https://HOST{path}, or on this machine to http://127.0.0.1:PORT{path}."
         )
     return public_url.rstrip("/").removesuffix(path)
 

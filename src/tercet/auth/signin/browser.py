@@ -15,7 +15,7 @@ from tercet.auth.signin.encryption import Encryption
 from tercet.auth.signin.oauth_server import OAuthRequest, OAuthServer
 from tercet.auth.signin.pages import consent_page
 from tercet.auth.signin.providers import ProviderTokens, UserRefused
-from tercet.auth.signin.requests import AddressLimit, BadRequest, read_form, read_query
+from tercet.auth.signin.requests import BadRequest, MinuteLimit, address_of, read_form, read_query
 from tercet.auth.verifier import digest
 from tercet.core.failures import logger
 from tercet.core.peers import Caller
@@ -37,7 +37,7 @@ class BrowserFlow:
         self._store, self._provider = oauth.store, oauth.settings.provider
         self._callback = f"{oauth.issuer}/auth/callback"
         self._is_https = oauth.issuer.startswith("https:")
-        self._fetches, self._visits = AddressLimit(_FETCHES_PER_MINUTE), AddressLimit(_VISITS_PER_MINUTE)
+        self._fetches, self._visits = MinuteLimit(_FETCHES_PER_MINUTE), MinuteLimit(_VISITS_PER_MINUTE)
 
     async def authorize(self, request: Request) -> Response:
         """Ask every time. The provider remembers its one client, and would let any of ours through."""
@@ -114,7 +114,7 @@ class BrowserFlow:
         known = await self._store.run(self._store.client, client_id)
         if known and time() < (known.fetch_again_at or 0):
             return
-        self._fetches.charge(request)
+        self._fetches.charge(address_of(request))
         try:
             client = await fetch_client(client_id)
         except InvalidClient as error:
@@ -126,7 +126,7 @@ class BrowserFlow:
         return await self._store.run(self._oauth.get_consent_grant, OAuthRequest(self._callback, asked))
 
     async def _send_to_provider(self, request: Request, purpose: Json) -> Response:
-        self._visits.charge(request)
+        self._visits.charge(address_of(request))
         browser, state = self._browser_id(request), token_urlsafe(32)
         secrets = {"nonce": token_urlsafe(32), "code_verifier": token_urlsafe(48)}
         url = await self._provider.authorization_url(

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from time import time
@@ -79,6 +80,11 @@ class IdentityProvider(ABC):
     @abstractmethod
     async def claims_of(self, access_token: str, id_token: str | None, nonce: str | None = None) -> Json:
         """Who the user is now: `sub`, `email` only if it is verified, and what they belong to."""
+
+    async def discover(self) -> None:
+        """At the start, so that the log tells of a wrong issuer before a user does."""
+        with suppress(ProtocolError):
+            await self._authorization(True)
 
     def is_issuer(self, iss: str | None) -> bool:
         """Whether a callback that names `iss` may come from this provider."""

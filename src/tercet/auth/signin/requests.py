@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 
 _BODY_BYTES, _BODY_SECONDS = 2**15, 10
 _QUERY_BYTES = 2**13
-_MOST_ADDRESSES = 50_000
+_MOST_COUNTED = 50_000
 
 
 class BadRequest(Exception):
@@ -49,25 +49,25 @@ def _parameters(encoded: bytes) -> dict[str, str]:
     return parameters
 
 
-class AddressLimit:
-    """How often one address may do something in a minute, on this worker."""
+class MinuteLimit:
+    """How often one address or user may do something in a minute, on this worker."""
 
-    def __init__(self, per_minute: int) -> None:
-        self._per_minute = per_minute
+    def __init__(self, most: int) -> None:
+        self._most = most
         self._counts: dict[str, int] = {}
         self._reset_at = 0.0
 
-    def charge(self, request: Request) -> None:
-        if monotonic() > self._reset_at or len(self._counts) > _MOST_ADDRESSES:
+    def charge(self, who: str) -> None:
+        if monotonic() > self._reset_at or len(self._counts) > _MOST_COUNTED:
             self._counts, self._reset_at = {}, monotonic() + 60
-        address = _network_of(request.client.host if request.client else "")
-        self._counts[address] = self._counts.get(address, 0) + 1
-        if self._counts[address] > self._per_minute:
-            raise BadRequest("There have been too many tries from your address. Wait a minute.", 429)
+        self._counts[who] = self._counts.get(who, 0) + 1
+        if self._counts[who] > self._most:
+            raise BadRequest("There have been too many tries. Wait a minute.", 429)
 
 
-def _network_of(host: str) -> str:
+def address_of(request: Request) -> str:
     """One subscriber has a whole /64 of IPv6 addresses."""
+    host = request.client.host if request.client else ""
     try:
         return str(ip_network(f"{host}/64", strict=False)) if ":" in host and "." not in host else host
     except ValueError:

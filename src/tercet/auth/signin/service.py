@@ -16,7 +16,7 @@ from tercet.auth.signin.clients import AUTH_METHODS, GRANT_TYPES
 from tercet.auth.signin.encryption import Encryption
 from tercet.auth.signin.oauth_server import OAuthRequest, OAuthServer, RegistrationRequest
 from tercet.auth.signin.pages import error_page
-from tercet.auth.signin.requests import AddressLimit, BadRequest, read_body, read_form
+from tercet.auth.signin.requests import BadRequest, MinuteLimit, address_of, read_body, read_form
 from tercet.auth.signin.settings import SignIn
 from tercet.auth.signin.sign_ins import SignIns
 from tercet.auth.signin.store import Store
@@ -29,6 +29,7 @@ from tercet.protocol.errors import ProtocolError
 from tercet.protocol.wire import Json, decode
 
 _REGISTRATIONS_PER_MINUTE = 60
+_REFRESHES_PER_MINUTE = 60  # Each costs requests to the provider, whose limits all users share.
 _SWEEP_SECONDS = 60
 _UNKNOWN_CLIENT = "This server does not know the application. Remove the server there, and add it again."
 
@@ -44,7 +45,12 @@ async def serving(
     try:
         await in_thread(store.open)
         service = SignInService(settings, server_name, resource, issuer, store)
-        chores = spawn(_sweep(store)), spawn(service.sign_ins.access_tokens.follow_revocations())
+        work = (
+            _sweep(store),
+            service.sign_ins.access_tokens.follow_revocations(),
+            settings.provider.discover(),
+        )
+        chores = [spawn(each) for each in work]
         SOURCES[issuer] = service.sign_ins.provider_token
         try:
             yield service
@@ -72,7 +78,8 @@ class SignInService:
         self.watch = self.sign_ins.access_tokens.watching
         self._oauth = OAuthServer(settings, resource, issuer, store, self.sign_ins)
         self._browser = BrowserFlow(server_name, self._oauth, encryption)
-        self._registrations = AddressLimit(_REGISTRATIONS_PER_MINUTE)
+        self._registrations = MinuteLimit(_REGISTRATIONS_PER_MINUTE)
+        self._refreshes = MinuteLimit(_REFRESHES_PER_MINUTE)
         self._pages: dict[str, Route] = {
             "/auth/authorize": ("GET", self._browser.authorize),
             "/auth/consent": ("POST", self._browser.consent),
@@ -146,7 +153,7 @@ class SignInService:
         )
 
     async def _register(self, request: Request) -> Response:
-        self._registrations.charge(request)
+        self._registrations.charge(address_of(request))
         metadata = None
         with suppress(ProtocolError):
             metadata = decode(await read_body(request))
@@ -161,6 +168,7 @@ class SignInService:
         grant = self._oauth.get_token_grant(asked)
         await self._store.run(grant.validate_token_request)
         if credential := asked.refresh_token:
+            self._refreshes.charge(credential.record.subject)
             if not (checked := await self.sign_ins.check_again(credential.record)):
                 raise InvalidGrantError("The user must sign in again.")
             credential.record = replace(credential.record, claims=checked.claims)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from time import time
 from typing import Any, ParamSpec, TypeVar
 
-from sqlalchemy import Executable, Row, create_engine, select
+from sqlalchemy import Column, Executable, Row, create_engine, select
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
 from tercet.auth.signin.clients import OAuthClient
@@ -21,10 +21,11 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _DAY = 86_400
-IDLE_SIGN_IN_SECONDS = 30 * _DAY
+_IDLE_SIGN_IN_SECONDS = 30 * _DAY
 _UNUSED_CLIENT_SECONDS = _DAY
 _IDLE_CLIENT_SECONDS = 365 * _DAY  # Few hosts register again when their id is forgotten.
 _MOST_UNUSED_CLIENTS = 10_000
+_MOST_SIGN_INS_OF_A_USER = 100
 _CONNECTIONS = 8
 _SECONDS = 5
 _QUIET_SECONDS = 10  # During an outage every request fails.
@@ -129,6 +130,9 @@ class Store:
 
     def add_sign_in(self, record: SignInRecord) -> None:
         self._change(sign_ins.insert().values(server=self._server, locked_until=0, **asdict(record)))
+        # Hosts sign in anew at each step-up, and seldom revoke what they had.
+        is_user = sign_ins.c.server == self._server, sign_ins.c.subject == record.subject
+        self._keep_newest(sign_ins.c.checked_at, is_user, _MOST_SIGN_INS_OF_A_USER)
 
     def sign_in(self, family_digest: str) -> SignInRecord | None:
         return self._newest_sign_in(sign_ins.c.family_digest == family_digest)
@@ -146,7 +150,7 @@ class Store:
             sign_ins.update()
             .filter_by(family_digest=record.family_digest, credential_digest=record.credential_digest)
             .values(
-                credential_digest=refresh_digest, code_challenge=None, expires_at=now + IDLE_SIGN_IN_SECONDS
+                credential_digest=refresh_digest, code_challenge=None, expires_at=now + _IDLE_SIGN_IN_SECONDS
             )
         )
         with self._engine.begin() as connection:
@@ -198,9 +202,11 @@ class Store:
         for table in (access_tokens, visits, sign_ins, clients):
             self._change(table.delete().where(table.c.expires_at < time()))
         unused = clients.c.server == self._server, ~clients.c.used
-        newest_first = select(clients.c.expires_at).where(*unused).order_by(clients.c.expires_at.desc())
-        if cut := self._first(newest_first.offset(_MOST_UNUSED_CLIENTS).limit(1)):
-            self._change(clients.delete().where(*unused, clients.c.expires_at <= cut[0]))
+        self._keep_newest(clients.c.expires_at, unused, _MOST_UNUSED_CLIENTS)
+
+    def _keep_newest(self, when: Column[Any], conditions: tuple[Any, ...], count: int) -> None:
+        if cut := self._first(select(when).where(*conditions).order_by(when.desc()).offset(count).limit(1)):
+            self._change(when.table.delete().where(*conditions, when <= cut[0]))
 
     def _is_client(self, id: str) -> tuple[Any, Any]:
         return clients.c.server == self._server, clients.c.id == id
