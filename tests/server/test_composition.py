@@ -140,8 +140,8 @@ async def test_the_call_log_holds_no_arguments(caplog):
     async with in_process(mcp) as talk:
         await talk.call("echo", word="hunter2")
         await talk.read("w://hunter2")
-    assert "tools/call 'echo' ok" in caplog.text
-    assert "resources/read ok" in caplog.text
+    assert '"method":"tools/call","name":"echo","outcome":"ok"' in caplog.text
+    assert '"method":"resources/read","name":"w","outcome":"ok"' in caplog.text
     assert "hunter2" not in caplog.text
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tercet.server.server import Server
 
 _SETTINGS = (
+    "audit_log",
     *("state", "database", "public_url", "auth_issuer", "auth_jwks_url"),
     *("signin_provider", "signin_client_id", "signin_client_secret", "signin_grants"),
 )
@@ -70,6 +71,10 @@ class Serving:
     """Listen beyond loopback with no auth."""
     trust_host_approval: bool = False
     """Run tools that need confirmation for clients that cannot be asked (TERCET_TRUST_HOST_APPROVAL)."""
+    audit_log: str | None = None
+    """Add a line of JSON for each call to this file, or to `stderr` (TERCET_AUDIT_LOG)."""
+    audit_arguments: bool = False
+    """Put each call's arguments in that line too (TERCET_AUDIT_ARGUMENTS)."""
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     """At info, each call is logged to stderr."""
 
@@ -102,7 +107,9 @@ class Serving:
         values = {name: getattr(self, name) for name in _SETTINGS}
         values |= {name: ",".join(getattr(self, flag)) for flag, name in _REPEATED.items()}
         values |= {
-            name: "1" for name in ("allow_unauthenticated", "trust_host_approval") if getattr(self, name)
+            name: "1"
+            for name in ("allow_unauthenticated", "trust_host_approval", "audit_arguments")
+            if getattr(self, name)
         }
         os.environ.update({f"TERCET_{name.upper()}": value for name, value in values.items() if value})
 

@@ -1,59 +1,37 @@
 """Spans and metrics for the client's requests, as OpenTelemetry's conventions for MCP describe them."""
 
-import sys
 from collections.abc import Awaitable, Callable
 from time import perf_counter
 from typing import Self
 
 from tercet.client.call import PendingCall
 from tercet.client.errors import HttpError
-from tercet.protocol.errors import ProtocolError, clip
+from tercet.protocol import telemetry
 from tercet.protocol.wire import Json, as_dict
 
 Exchange = Callable[[str, Json, PendingCall], Awaitable[Json]]
 
-_BUCKETS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300)
-_NAMED_BY = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.prompt.name"}
-
 
 class Telemetry:
-    """Arguments, URIs, error texts and session ids may be private, so none is recorded."""
-
     @classmethod
     def if_set_up(cls, attributes: Json) -> Self | None:
-        """The API alone, which other libraries import, records nothing and would only cost time."""
-        trace = sys.modules.get("opentelemetry.trace")
-        idle = (trace.ProxyTracerProvider, trace.NoOpTracerProvider) if trace else ()
-        traces = trace is not None and not isinstance(trace.get_tracer_provider(), idle)
-        return cls(attributes) if traces or "opentelemetry.sdk.metrics" in sys.modules else None
+        return cls(attributes) if telemetry.is_set_up() else None
 
     def __init__(self, attributes: Json) -> None:
-        from opentelemetry import metrics, trace
+        from opentelemetry import trace
 
         self._attributes = attributes
         self._opened = perf_counter()
         self._tracer = trace.get_tracer("tercet")
-        self._operations, self._sessions = (
-            metrics.get_meter("tercet").create_histogram(
-                f"mcp.client.{each}.duration", "s", explicit_bucket_boundaries_advisory=_BUCKETS
-            )
-            for each in ("operation", "session")
-        )
+        self._operations, self._sessions = map(telemetry.durations, ("client.operation", "client.session"))
 
     async def observe(
         self, exchange: Exchange, method: str, params: Json, call: PendingCall, version: str
     ) -> Json:
         from opentelemetry import trace
 
-        title, attributes = (
-            method,
-            {**self._attributes, "mcp.method.name": method, "mcp.protocol.version": version},
-        )
-        if method in _NAMED_BY:
-            name = attributes[_NAMED_BY[method]] = clip(str(params.get("name")))
-            title += f" {name}"
-        if method == "tools/call":
-            attributes["gen_ai.operation.name"] = "execute_tool"
+        title, attributes = telemetry.described(method, params.get("name"), version)
+        attributes |= self._attributes
         started, outcome = perf_counter(), {}
         with self._tracer.start_as_current_span(
             title,
@@ -64,7 +42,7 @@ class Telemetry:
         ) as span:
             try:
                 result = await exchange(method, _with_trace_context(params), call)
-                outcome = {"error.type": "tool_error"} if result.get("isError") else {}
+                outcome = telemetry.TOOL_ERROR if result.get("isError") else {}
                 return result
             except BaseException as error:
                 outcome = _failure(error)
@@ -95,6 +73,4 @@ def _with_trace_context(params: Json) -> Json:
 
 
 def _failure(error: BaseException) -> Json:
-    if isinstance(error, ProtocolError):
-        return {"error.type": str(error.code), "rpc.status_code": str(error.code)}
-    return {"error.type": str(error.status) if isinstance(error, HttpError) else type(error).__name__}
+    return {"error.type": str(error.status)} if isinstance(error, HttpError) else telemetry.failure_of(error)

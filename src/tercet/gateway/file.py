@@ -34,6 +34,7 @@ _GOES_WITH = {"args": "command", "env": "command", "cwd": "command", "headers": 
 _FOR_ONE_SERVER = ("tools", "keep", "hide", "pinned", "optional", "prefix", "uri_prefix")
 # The files of the gateways that started this one. A host's config may well list the gateway itself.
 _ANCESTORS = "TERCET_GATEWAY_ANCESTORS"
+_AUDIT_LOG = "TERCET_AUDIT_LOG"
 
 
 class File(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -134,7 +135,10 @@ def _add(gateway: Gateway, named: _Named, several: bool, ancestors: str) -> None
     if several and rules.prefix is None:
         rules = msgspec.structs.replace(rules, prefix=prefix_for(upstream.name))
     if isinstance(upstream, Target):
-        target = replace(upstream, env={**upstream.env, _ANCESTORS: ancestors})
+        env = {**upstream.env, _ANCESTORS: ancestors}
+        if env.get(_AUDIT_LOG) == os.environ.get(_AUDIT_LOG):  # A child would log each call a second time.
+            env.pop(_AUDIT_LOG, None)
+        target = replace(upstream, env=env)
         as_caller = address.token == "caller"
         token, oauth = None if as_caller else address.token, "saved" if address.oauth else False
         client = partial(target.client, version=address.protocol, token=token, oauth=oauth)
