@@ -46,8 +46,8 @@ async def test_a_file_reads_the_same_however_it_was_saved(site, data):
             for encoding in ("utf-16-le", "utf-16-be", "utf-32-le")
         ),
         # A bad byte costs one character, not the whole page.
-        ("Größe ändern – 設定 caf".encode() + b"\xe9", "Größe ändern – 設定 café"),
-        ("Größe 設定 it".encode() + b"\x92s " + "läuft".encode(), "Größe 設定 it’s läuft"),
+        ("Größe ändern – 設定 caf".encode() + b"\xe9", "Größe ändern – 設定 caf\ufffd"),
+        ("Größe 設定 it".encode() + b"\x92s " + "läuft".encode(), "Größe 設定 it\ufffds läuft"),
         (b"\x81" + "Größe 設定".encode(), "\ufffdGröße 設定"),
         ("café “au lait” ".encode("cp1252") + b"\x81", "café “au lait” \ufffd"),
         ("café au lait".encode("utf-16") + b"\n", "café au lait\n"),

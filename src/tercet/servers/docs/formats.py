@@ -15,7 +15,8 @@ with needs("docs"):
 BINARY = "application/octet-stream"
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
-_UNICODE = ("utf-8", "utf-8-sig", *_WIDE)
+_UNICODE = (*_WIDE, "utf-8-sig", "utf-8")
+_UTF8_CHARACTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 # Python's own table, not the system's, which differs between machines and calls .ts a video.
 _TYPES: dict[str, str | None] = {
     **mimetypes.MimeTypes().types_map[True],
@@ -71,23 +72,12 @@ def may_be_text(path: str) -> bool:
 
 
 def decode(data: bytes) -> str:
-    """As Unicode, by default UTF-8. Lines end in LF.
-
-    Given older encodings to choose from, a detector takes one of them for any page with one bad byte.
-    """
-    found = chardet.detect(data, include_encodings=_UNICODE, no_match_encoding="utf-8")
-    return (
-        data.decode(found["encoding"] or "utf-8", "tercet-cp1252").replace("\r\n", "\n").replace("\r", "\n")
+    """Lines end in LF. Any detector would take UTF-8 with one bad byte for Windows-1252, if it could."""
+    choices = _UNICODE if _UTF8_CHARACTER.search(data) else (*_UNICODE, "cp1252")
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=choices, no_match_encoding=choices[-1]
     )
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not Unicode were most often typed or pasted on Windows."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("tercet-cp1252", _as_windows_1252)
+    return data.decode(found["encoding"] or "utf-8", "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def prose(path: str, text: str) -> str:
