@@ -60,7 +60,7 @@ class Member(Provider):
 
     def addresses(self) -> set[str]:
         """Those that another server must not have too, before any prefix. Pages and skills go unlisted."""
-        own = [each for each in self._inner.entries() if not each.common]
+        own = [each for each in self._inner.entries() if each.kind == "method" or not each.common]
         found = {each.key if each.kind == "resource" else apps.page_of(each.definition) for each in own}
         return found - {""} | {skills.SCHEME for each in own if each.name == skills.LIST}
 

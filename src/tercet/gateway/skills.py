@@ -61,6 +61,10 @@ def only(reviewed: dict[str, Json], method: Entry) -> Entry:
 
 def merged(methods: Sequence[Entry]) -> Entry:
     """It answers before a call begins, since each of the methods has guards of its own to pass."""
+    local = [each for each in methods if each.common][:1]  # One answers for all the servers in this process.
+    if all(each.common for each in methods):
+        return local[0]
+    methods = [*local, *(each for each in methods if not each.common)]
     answer = partial(_list if methods[0].name == LIST else _ask_in_turn, methods)
     return MethodEntry(
         definition=methods[0].definition, run=answer, middleware=lambda request, call_next: answer(request)
