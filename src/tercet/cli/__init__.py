@@ -22,6 +22,7 @@ COMMANDS = {
     "login": ("login:login", "Sign in to a server, and save the tokens."),
     "logout": ("login:logout", "Delete the saved tokens for a server."),
     "check": ("check:check", "Review a server's design and token cost."),
+    "eval": ("eval:eval_", "Measure which tools a model picks."),
     "gateway": ("gateway:gateway", "Serve other servers or a REST API, reshaped."),
     "ui": ("ui:ui", "Try a server in the browser."),
 }

@@ -1,6 +1,5 @@
 """`tercet ui`: a host in the browser."""
 
-import os
 import threading
 import webbrowser
 from pathlib import Path
@@ -8,12 +7,10 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter, validators
 
+from tercet.cli.endpoint import KEY_ENV, api_key
 from tercet.cli.reach import DEFAULT_REACH, Flag, Reach, Words, run
-from tercet.client.session import is_url
-from tercet.extras import SettingError
 
 _CHAT = Parameter(group=Group("Chat", sort_key=0))
-_KEY_ENV = "OPENAI_API_KEY"
 
 
 def ui(
@@ -22,7 +19,7 @@ def ui(
     no_browser: Flag = False,
     model: Annotated[str | None, _CHAT] = None,
     base_url: Annotated[str | None, _CHAT, Parameter(env_var="OPENAI_BASE_URL")] = None,
-    key_env: Annotated[str, _CHAT] = _KEY_ENV,
+    key_env: Annotated[str, _CHAT] = KEY_ENV,
     max_steps: Annotated[int, _CHAT, Parameter(validator=validators.Number(gte=1))] = 20,
     reach: Reach = DEFAULT_REACH,
 ) -> None:
@@ -48,7 +45,7 @@ def ui(
 
     async def main() -> None:
         targets = reach.targets(words)
-        key = _key(key_env, base_url) if model else None
+        key = api_key(key_env, base_url) if model else None
         await serve(
             targets,
             reach.options,
@@ -61,14 +58,3 @@ def ui(
         )
 
     run(main())
-
-
-def _key(variable: str, base_url: str | None) -> str | None:
-    if base_url is not None and not is_url(base_url):
-        raise SettingError("--base-url must start with http:// or https://.")
-    key = os.environ.get(variable, "").strip()
-    if not key and variable != _KEY_ENV:  # The name is not quoted, in case it is the key itself.
-        raise SettingError("The environment variable that --key-env names is not set.")
-    if not key and base_url is None:
-        raise SettingError(f"Set {variable}, or name an endpoint that needs no key with --base-url.")
-    return key or None

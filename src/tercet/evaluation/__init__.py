@@ -1,0 +1,1 @@
+"""`tercet eval`: which tools a model picks for a set of requests."""
