@@ -10,7 +10,7 @@ import pytest
 from starlette.applications import Starlette
 from starlette.routing import Mount, Route
 
-from tercet import JWTAuth, ProtocolError, StaticTokens
+from tercet import Client, JWTAuth, ProtocolError, StaticTokens
 from tests.auth.notes import notes
 from tests.support.wire import until
 
@@ -103,6 +103,15 @@ async def test_required_granted_and_implied_scopes(issuer):
         assert refused.status_code == 403 and "notes:read" in challenge(refused)["scope"]
     boss = await send(app, token=issuer.token(realm_access={"roles": ["boss"]}))
     assert "ann notes:admin notes:read notes:write" in boss.text
+
+
+async def test_a_tool_for_a_step_up_is_listed_and_its_scope_is_not_asked_for_at_first(issuer):
+    for step_up, listed in [([], False), (["notes:admin"], True)]:
+        server = notes(auth=JWTAuth(issuer.url, "shop", scopes="notes:read", step_up_scopes=step_up))
+        async with Client(server, token=issuer.token()) as client:
+            assert ("purge" in str(await client.list_tools())) == listed
+        assert challenge(await send(server.http_app()))["scope"] == "notes:read"
+        assert (await send(server.http_app(), token=issuer.token(), tool="purge")).status_code == 403
 
 
 async def test_opaque_tokens_are_introspected(issuer, monkeypatch):

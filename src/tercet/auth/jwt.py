@@ -32,6 +32,7 @@ class JWTAuth(OAuthVerifier):
         tenants: str | Collection[str] = (),
         scopes: str | Collection[str] = (),
         required_scopes: str | Collection[str] = (),
+        step_up_scopes: str | Collection[str] = (),
         scope_prefix: str = "",
         scope_claims: str | Collection[str] = (),
         grants: ScopeTable | None = None,
@@ -47,6 +48,7 @@ class JWTAuth(OAuthVerifier):
             tenants: The Entra ID tenants to accept, or `*`, where the issuer is the one that they share.
             scopes: What clients ask for at their first sign-in, beside `required_scopes`.
             required_scopes: What every request needs.
+            step_up_scopes: What clients ask for later. An entry that needs them is listed all the same.
             scope_prefix: What clients must put before a scope's name, and tokens leave out.
             scope_claims: Claims that hold scopes beside `scope` and `scp`, such as `roles`.
             grants: Scopes for the users who match: `{"group:admins": ["notes:admin"]}`.
@@ -64,6 +66,7 @@ class JWTAuth(OAuthVerifier):
         self.scopes = scope_set(scopes) | self.required_scopes
         self.scope_prefix = scope_prefix
         self._issuer = Issuer(issuer, jwks_url=jwks_url, algorithms=algorithms, tenants=scope_set(tenants))
+        self._step_up_scopes = scope_set(step_up_scopes)
         self._audience_claim = audience_claim
         self._scope_claims = scope_set(scope_claims)
         self._rules = ScopeRules(grants, implies)
@@ -116,4 +119,5 @@ class JWTAuth(OAuthVerifier):
         scopes = self._rules.with_implied(each.removeprefix(self.scope_prefix) for each in issued)
         scopes |= self._rules.granted_to(claims)
         expires_at = float(claims["exp"]) if "exp" in claims else None
-        return Caller(str(subject), scopes, client_id, claims["iss"], expires_at, claims)
+        step_up = self._step_up_scopes - scopes
+        return Caller(str(subject), scopes, client_id, claims["iss"], expires_at, claims, step_up)

@@ -99,6 +99,6 @@ _JWT: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("issuer", "jwks_url", "audience_claim", "scope_prefix"), setting),
     **dict.fromkeys(("client_id", "client_secret", "introspection_url"), setting),
     **dict.fromkeys(("audience", "algorithms", "tenants"), listed),
-    **dict.fromkeys(("scopes", "required_scopes", "scope_claims"), _words),
+    **dict.fromkeys(("scopes", "required_scopes", "step_up_scopes", "scope_claims"), _words),
     **dict.fromkeys(("grants", "implies"), _table),
 }
