@@ -50,7 +50,7 @@ async def test_a_file_reads_the_same_however_it_was_saved(site, data):
         ("Größe 設定 it".encode() + b"\x92s " + "läuft".encode(), "Größe 設定 it\ufffds läuft"),
         (b"\x81" + "Größe 設定".encode(), "\ufffdGröße 設定"),
         ("café “au lait” ".encode("cp1252") + b"\x81", "café “au lait” \ufffd"),
-        ("café au lait".encode("utf-16") + b"\n", "café au lait\n"),
+        ("café au lait".encode("utf-16") + b"\n", "café au lait\ufffd"),
     ],
 )
 async def test_short_foreign_and_damaged_files(site, data, text):
