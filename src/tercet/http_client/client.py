@@ -105,7 +105,7 @@ class HttpClient:
                 url,
                 headers=headers,
                 data=LargeBody(data) if type(data) is bytes and len(data) > _LARGE_BYTES else data,
-                skip_auto_headers=() if data else ("Content-Type",),  # No body has no type.
+                skip_auto_headers=None if data else ("Content-Type",),  # No body has no type.
                 allow_redirects=False,
                 proxy=None if self._check_address else self._proxy_for(url),
                 ssl=trusted_certificates() if url.scheme == "https" else True,
