@@ -105,6 +105,18 @@ async def test_required_granted_and_implied_scopes(issuer):
     assert "ann notes:admin notes:read notes:write" in boss.text
 
 
+async def test_each_of_several_issuers_keeps_its_own_required_scopes(issuer):
+    verifiers = {name: JWTAuth(issuer.url, name, required_scopes=name) for name in ("staff", "partner")}
+
+    async def either(token):
+        return await verifiers["staff"](token) or await verifiers["partner"](token)
+
+    app = notes(auth=either).http_app()
+    tokens = [issuer.token(aud="partner", scope=scope) for scope in ("staff", "partner")]
+    assert [(await send(app, token=token)).status_code for token in tokens] == [403, 200]
+    assert (await send(app, f"{METADATA}/mcp")).json()["authorization_servers"] == [issuer.url]
+
+
 async def test_a_tool_for_a_step_up_is_listed_and_its_scope_is_not_asked_for_at_first(issuer):
     for step_up, listed in [([], False), (["notes:admin"], True)]:
         server = notes(auth=JWTAuth(issuer.url, "shop", scopes="notes:read", step_up_scopes=step_up))

@@ -10,7 +10,7 @@ from tercet.auth.urls import is_secure
 from tercet.auth.verifier import OAuthVerifier, refusal_reason
 from tercet.core.peers import Caller, scope_set
 from tercet.extras import SettingError
-from tercet.protocol.errors import clip
+from tercet.protocol.errors import MissingScopes, clip
 from tercet.protocol.wire import Json
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class JWTAuth(OAuthVerifier):
             audience_claim: Where tokens name it. For Cognito, that is `client_id`.
             tenants: The Entra ID tenants to accept, or `*`, where the issuer is the one that they share.
             scopes: What clients ask for at their first sign-in, beside `required_scopes`.
-            required_scopes: What every request needs.
+            required_scopes: What every token needs.
             step_up_scopes: What clients ask for later. An entry that needs them is listed all the same.
             scope_prefix: What clients must put before a scope's name, and tokens leave out.
             scope_claims: Claims that hold scopes beside `scope` and `scp`, such as `roles`.
@@ -62,8 +62,8 @@ class JWTAuth(OAuthVerifier):
             )
         self.issuer = issuer
         self.audience = min(self._audiences, key=lambda each: not each.startswith(("http://", "https://")))
-        self.required_scopes = scope_set(required_scopes)
-        self.scopes = scope_set(scopes) | self.required_scopes
+        self._required_scopes = scope_set(required_scopes)
+        self.scopes = scope_set(scopes) | self._required_scopes
         self.scope_prefix = scope_prefix
         self._issuer = Issuer(issuer, jwks_url=jwks_url, algorithms=algorithms, tenants=scope_set(tenants))
         self._step_up_scopes = scope_set(step_up_scopes)
@@ -118,6 +118,8 @@ class JWTAuth(OAuthVerifier):
         issued += [each for name in self._scope_claims for each in claim_values(claims, name)]
         scopes = self._rules.with_implied(each.removeprefix(self.scope_prefix) for each in issued)
         scopes |= self._rules.granted_to(claims)
+        if not self._required_scopes <= scopes:
+            raise MissingScopes(self._required_scopes)
         expires_at = float(claims["exp"]) if "exp" in claims else None
         step_up = self._step_up_scopes - scopes
         return Caller(str(subject), scopes, client_id, claims["iss"], expires_at, claims, step_up)

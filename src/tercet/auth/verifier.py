@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from inspect import getclosurevars, isfunction, ismethod, ismodule
+from itertools import islice
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,6 @@ class OAuthVerifier:
     audience: str = ""
     scopes: frozenset[str] = frozenset()
     """What a client asks for at its first sign-in."""
-    required_scopes: frozenset[str] = frozenset()
     scope_prefix: str = ""
     is_authorization_server = False
 
@@ -69,8 +69,8 @@ def _referents(value: object) -> Iterator[object]:
         yield from (*names.nonlocals.values(), *names.globals.values(), *(value.__defaults__ or ()))
     elif isinstance(value, partial):
         yield from (value.func, *value.args, *value.keywords.values())
-    elif isinstance(value, list | tuple):
-        yield from value[:_MOST_SEARCHED]
+    elif isinstance(value, list | tuple | dict):
+        yield from islice(value.values() if isinstance(value, dict) else value, _MOST_SEARCHED)
     elif isinstance(attributes := getattr(value, "__dict__", None), dict):
         yield from attributes.values()
         if callable(value):

@@ -289,9 +289,7 @@ class Server(Decorators):
         if gate is None:
             raise ValueError(f"{self.name} has no auth to check a token with. Use as_caller=.")
         async with gate.running():
-            caller = await gate.caller_of(token)
-            gate.check_scopes(caller)
-            yield caller
+            yield await gate.caller_of(token)
 
     def _new_gate(self, public_url: str | None, path: str) -> "Gate | None":
         from tercet.server.auth_settings import auth_from_environment

@@ -15,7 +15,7 @@ from tercet.core.peers import Caller
 from tercet.core.shared import Shared
 from tercet.core.threads import as_async
 from tercet.extras import SettingError
-from tercet.protocol.errors import FORBIDDEN, UNAUTHORIZED, MissingScopes, ProtocolError
+from tercet.protocol.errors import FORBIDDEN, UNAUTHORIZED, ProtocolError
 from tercet.protocol.wire import Json, as_list
 from tercet.transport.exchange import Exchange, Header, Send
 
@@ -66,14 +66,9 @@ class Gate:
         scheme, _, token = exchange.raw_headers.get(b"authorization", b"").decode("latin-1").partition(" ")
         if scheme.lower() != "bearer" or not (token := token.strip()):
             raise ProtocolError(UNAUTHORIZED, "This server needs a bearer token.", status=401)
-        exchange.caller = caller = await self.caller_of(token)
-        self.check_scopes(caller)
+        exchange.caller = await self.caller_of(token)
         if self.sign_in:
             exchange.watch_sign_in = self.sign_in.watch
-
-    def check_scopes(self, caller: Caller) -> None:
-        if (required := self._oauth.required_scopes) and not required.issubset(caller.scopes):
-            raise MissingScopes(required)
 
     async def caller_of(self, token: str) -> Caller:
         try:
@@ -119,7 +114,8 @@ class Gate:
         data = error.data if isinstance(error.data, dict) else {}
         if error.code == FORBIDDEN and (needed := as_list(data.get("scopes"))):
             # Older clients ask for just the scopes that are named, so those that they have are named too.
-            scopes = [*map(str, needed), *self._oauth.required_scopes, *_asked_for(exchange.caller)]
+            held = _asked_for(exchange.caller) if exchange.caller else self._oauth.scopes
+            scopes = [*map(str, needed), *held]
             fields = {"error": "insufficient_scope", "scope": " ".join(self._as_asked(scopes))}
         elif error.code == UNAUTHORIZED:
             fields = (
@@ -170,11 +166,9 @@ def _root_of(public_url: str | None, path: str) -> str:
     return public_url.rstrip("/").removesuffix(path)
 
 
-def _asked_for(caller: Caller | None) -> Iterable[str]:
+def _asked_for(caller: Caller) -> Iterable[str]:
     """An issuer would refuse a request for the scopes that came from a token's roles or groups."""
-    if caller is None or "iss" not in caller.claims:
-        return caller.scopes if caller else ()
-    return scopes_in(caller.claims)
+    return scopes_in(caller.claims) if "iss" in caller.claims else caller.scopes
 
 
 def _quotable(text: str) -> str:
