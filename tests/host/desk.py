@@ -95,7 +95,8 @@ def close_ticket(id: int) -> str:
 @mcp.tool
 async def book_visit(ctx: Context) -> str:
     answer = await ctx.elicit("When do you come?", Visit)
-    return f"{answer.data.day} for {answer.data.guests}: {answer.data.note}"
+    visit = answer.data
+    return f"{visit.day} for {visit.guests}: {visit.note}" if visit else "No visit."
 
 
 @mcp.tool

@@ -14,6 +14,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tercet.host.web.guard import Guard
+from tercet.host.web.sandbox import Sandboxes
 from tests.host.endpoint import calls, says, scripted
 from tests.host.launch import SHOP, ui
 from tests.support.processes import TERCET
@@ -89,10 +90,10 @@ def test_the_socket_needs_them_too(launch, suffix, origin):
 
 
 async def test_the_address_for_the_browser_works_once():
-    guard = Guard(PlainTextResponse("page"), 4000)
+    guard, other = (Guard(PlainTextResponse("page"), 4000, Sandboxes(4000, print)) for _ in range(2))
     async with httpx2.AsyncClient(transport=httpx2.ASGITransport(guard), follow_redirects=True) as http:
         assert [(await http.get(guard.url_for_one_visit)).status_code for _ in range(2)] == [200, 403]
-    assert guard.url != Guard(PlainTextResponse("page"), 4000).url
+    assert guard.url != other.url
 
 
 def test_the_page_cannot_name_a_command(line):

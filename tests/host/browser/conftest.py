@@ -14,9 +14,13 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def faults():
+    return []
+
+
+@pytest.fixture
+def page(browser, faults):
     """Any script error, or breach of the content security policy, fails the test."""
-    faults = []
     page = browser.new_page()
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from tercet.client import ClientError
 from tercet.host.transcript import Attachment, Prompt
-from tercet.host.web import shelf
+from tercet.host.web import apps, shelf
 from tercet.host.web.conversation import Conversation
 from tercet.host.web.mentions import mentions
 from tercet.host.web.workbench import Workbench
@@ -39,7 +39,7 @@ class Action(Struct, tag_field="action", tag=str.lower, forbid_unknown_fields=Tr
 
 class Request(Action):
     server: str
-    method: Literal["tools/call", "resources/read", "prompts/get", "completion/complete"]
+    method: Literal["tools/call", "resources/read", "resources/list", "prompts/get", "completion/complete"]
     params: Json
 
     async def run(self, scene: Scene) -> Json:
@@ -76,6 +76,46 @@ class Watch(Action):
             scene.on_progress(changes := 0)
             async for _ in updates:
                 scene.on_progress(changes := changes + 1)
+
+
+class FollowApp(Action):
+    """Runs until it is cancelled. Its progress is the app's page."""
+
+    server: str
+    uri: str
+
+    async def run(self, scene: Scene) -> None:
+        await apps.follow_page(scene.bench, scene.bench.link(self.server), self.uri, scene.on_progress)
+
+
+class AppCall(Action):
+    server: str
+    frame: str
+    name: str
+    arguments: Json
+
+    async def run(self, scene: Scene) -> Json:
+        link = scene.bench.link(self.server)
+        return await apps.call_tool(scene.bench, link, self.frame, self.name, self.arguments)
+
+
+class AppLog(Action):
+    server: str
+    text: str
+
+    async def run(self, scene: Scene) -> None:
+        scene.bench.print(scene.bench.link(self.server).name, self.text, "app")
+
+
+class AppContext(Action):
+    """What the app of a call in the chat wants the model to know."""
+
+    entry: int
+    uri: str
+    text: str
+
+    async def run(self, scene: Scene) -> None:
+        scene.conversation.set_app_context(self.entry, self.uri, self.text)
 
 
 class Connect(Action):
@@ -124,12 +164,13 @@ class Send(Action):
     text: str = ""
     resources: list[Resource] = msgspec.field(default_factory=list)
     prompt: Command | None = None
+    mentions: bool = True  # Off for an app's text, which must not attach another server's resources.
 
     async def run(self, scene: Scene) -> None:
         """All is fetched before anything is added, so a failure leaves the chat as it was."""
         chat = scene.conversation.chat
         wanted = [(each.server, each.uri) for each in self.resources]
-        wanted += mentions(self.text, scene.bench.links.values())
+        wanted += mentions(self.text, scene.bench.links.values()) if self.mentions else ()
         inputs: list[str | Attachment | Prompt] = [await chat.read(*each) for each in dict.fromkeys(wanted)]
         if self.prompt:
             inputs.append(await chat.render(self.prompt.server, self.prompt.name, self.prompt.arguments))
@@ -166,18 +207,6 @@ class Trust(Action):
         scene.bench.trust(self.server, self.trusted)
 
 
-AnyAction = (
-    Request
-    | Search
-    | Watch
-    | Connect
-    | Answer
-    | Lines
-    | Body
-    | Send
-    | Stop
-    | Withdraw
-    | Clear
-    | Measure
-    | Trust
-)
+_Inspecting = Request | Search | Watch | Connect | Answer | Lines | Body | Trust
+_Chatting = Send | Stop | Withdraw | Clear | Measure
+AnyAction = _Inspecting | _Chatting | FollowApp | AppCall | AppLog | AppContext

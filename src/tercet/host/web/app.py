@@ -1,10 +1,11 @@
 """Serving the host on loopback."""
 
 import asyncio
+import errno
 import mimetypes
 import socket
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from os.path import commonprefix
@@ -47,10 +48,11 @@ async def serve(
     """Serve until cancelled. `options` are those of `Client`. `api_key` is kept from servers and pages."""
     secret = api_key if api_key and len(api_key) >= _SHORTEST_KEY else None
     conceal = partial(_blanked, secret)
-    bench = Workbench([_without(secret, target) for target in targets], options, settings)
-    chat = Conversation(bench, model, max_steps, conceal) if model else None
     with _listener(port) as listener:
-        guard = Guard(_routes(bench, chat, conceal), listener.getsockname()[1])
+        port = listener.getsockname()[1]
+        bench = Workbench([_without(secret, target) for target in targets], options, port, settings)
+        chat = Conversation(bench, model, max_steps, conceal) if model else None
+        guard = Guard(_routes(bench, chat, conceal), port, bench.sandboxes)
         web = _Web(
             uvicorn.Config(
                 guard,
@@ -84,12 +86,25 @@ class _Web(uvicorn.Server):
         yield
 
 
-def _listener(port: int) -> socket.socket:
+@contextmanager
+def _listener(port: int) -> Iterator[socket.socket]:
     """It listens at once, so that the address works as soon as it is printed."""
+    with ExitStack() as stack:
+        try:
+            listener = stack.enter_context(socket.create_server((HOST, port)))
+            _hold_for_ipv6(listener.getsockname()[1], stack)
+        except (OSError, OverflowError) as error:
+            raise SettingError(f"Cannot listen on {HOST}:{port}: {error}") from None
+        yield listener
+
+
+def _hold_for_ipv6(port: int, stack: ExitStack) -> None:
+    """A browser looks for an app's origin at ::1 first, where no other program must answer."""
     try:
-        return socket.create_server((HOST, port))
-    except (OSError, OverflowError) as error:
-        raise SettingError(f"Cannot listen on {HOST}:{port}: {error}") from None
+        stack.enter_context(socket.socket(socket.AF_INET6)).bind(("::1", port))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:  # Any other means a machine without IPv6.
+            raise
 
 
 def _routes(bench: Workbench, chat: Conversation | None, conceal: Callable[[str], str]) -> Starlette:

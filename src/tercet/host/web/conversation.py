@@ -11,12 +11,12 @@ import msgspec
 
 from tercet.client import ClientError
 from tercet.host.chat import Chat
-from tercet.host.messages import unsent
+from tercet.host.messages import MAX_RESULT_CHARACTERS, unsent
 from tercet.host.model import Model, ModelError
 from tercet.host.transcript import Attachment, Entry, Notice, Prompt, Said, ToolCall
 from tercet.host.web.markdown import MarkdownStream
 from tercet.host.web.workbench import Workbench, log
-from tercet.protocol import Json
+from tercet.protocol import Json, clip
 
 _BUSY = "The model is still at work. Wait for it, or stop it."
 
@@ -40,6 +40,7 @@ class Conversation:
         self._is_measured = True
         self._problem: str | None = None
         self._shown: dict[Entry, _Shown] = {}
+        self._app_contexts: dict[int, Attachment] = {}
         self._numbers = count(1)
         self._begin()
 
@@ -49,6 +50,8 @@ class Conversation:
         if not (inputs or self.chat.transcript):
             raise ClientError("There is nothing to send.")
         self._problem = None
+        if inputs:
+            inputs, self._app_contexts = [*self._app_contexts.values(), *inputs], {}
         self._turn = asyncio.create_task(self.chat.send(*inputs))
         self._turn.add_done_callback(self._ended)
         self._post()
@@ -70,15 +73,28 @@ class Conversation:
     def withdraw(self, number: int) -> None:
         if self._turn:
             raise ClientError(_BUSY)
-        for entry in [entry for entry, shown in self._shown.items() if shown.number == number]:
-            self.chat.withdraw(entry)
+        self.chat.withdraw(self._entry(number))
         self._measure_soon()
+
+    def set_app_context(self, number: int, uri: str, text: str) -> None:
+        """An app's latest context is attached to the user's next message."""
+        self._app_contexts.pop(number, None)
+        if text and isinstance(call := self._entry(number), ToolCall) and call.server:
+            contents = {"uri": uri, "text": clip(text, MAX_RESULT_CHARACTERS)}
+            self._app_contexts[number] = Attachment(call.server, uri, [contents])
 
     async def refresh(self) -> None:
         await self.chat.refresh()
         self._measure_soon()
 
+    def _entry(self, number: int) -> Entry:
+        for entry, shown in self._shown.items():
+            if shown.number == number:
+                return entry
+        raise ClientError("That is no longer part of the chat.")
+
     def _begin(self) -> None:
+        self._app_contexts = {}
         self.chat = Chat(
             self._model,
             self._bench.clients,

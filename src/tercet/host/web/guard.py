@@ -1,19 +1,23 @@
-"""Only the page of this launch gets in."""
+"""Only the page of this launch gets in. An app's origin gets its sandbox, and nothing else."""
 
 from secrets import compare_digest, token_urlsafe
 
 from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from tercet.host.web.sandbox import Sandboxes
+
 HOST = "127.0.0.1"
 
-_HEADERS = {
-    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src 'self' data:; media-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    "require-trusted-types-for 'script'; trusted-types 'none'",
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+_HEADERS = {
     "cross-origin-opener-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
     "x-content-type-options": "nosniff",
@@ -28,9 +32,9 @@ class Guard:
     The token is no cookie, which a browser would send to every port.
     """
 
-    def __init__(self, app: ASGIApp, port: int) -> None:
-        self._app = app
-        self._hosts = {name if port == 80 else f"{name}:{port}" for name in (HOST, "localhost")}
+    def __init__(self, app: ASGIApp, port: int, sandboxes: Sandboxes) -> None:
+        self._app, self._sandboxes = app, sandboxes
+        self._policy = f"{_POLICY}; frame-src {sandboxes.any_origin}"
         self._token = token_urlsafe(32)
         self._ticket: str | None = token_urlsafe(32)
         self.url = f"http://{HOST}:{port}/?token={self._token}"
@@ -40,17 +44,23 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                headers.setdefault("content-security-policy", self._policy)
             await send(message)
 
-        instead: ASGIApp | None = self._instead(HTTPConnection(scope))
+        instead: ASGIApp | None
+        if scope["type"] == "http" and self._sandboxes.serves(HTTPConnection(scope).headers.get("host")):
+            instead = await self._sandboxes.respond(Request(scope, receive))
+        else:
+            instead = self._instead(HTTPConnection(scope))
         if instead and scope["type"] == "websocket":
             instead = WebSocketClose()
         await (instead or self._app)(scope, receive, send_with_headers)
 
     def _instead(self, request: HTTPConnection) -> Response | None:
         host, query = request.headers.get("host"), request.query_params
-        if host not in self._hosts:
+        if host not in self._sandboxes.page_hosts:
             return _refusal("This Host is not allowed.")
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return _refusal("This Origin is not allowed.")

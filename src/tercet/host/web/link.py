@@ -5,10 +5,20 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tercet import ProtocolError
-from tercet.client import LISTS, Client, ClientError, HttpError, ManagedConnection, Target, is_url
+from tercet.client import (
+    LISTS,
+    Client,
+    ClientError,
+    HttpError,
+    ManagedConnection,
+    Target,
+    is_url,
+    python_file,
+)
 from tercet.host.web.logs import without_terminal_codes
 from tercet.host.web.shelf import Shelf
 from tercet.protocol import STATELESS, Json, as_dict, as_string
@@ -33,7 +43,9 @@ class Link:
         self.shelf = Shelf(resources=self.catalog["resources"])
         self.wanted_version: str | None = options.get("version")
         self.connections = 0
-        self.reloads = isinstance(target.address, str) and not is_url(target.address)
+        self.url = str(target.address) if is_url(target.address) else None
+        self.reloads = isinstance(target.address, str) and not self.url
+        self.folder = Path(python_file(str(target.address)) or ".").resolve().parent if self.reloads else None
         command = [sys.executable, "-m", "tercet", "run", str(target.address), "--reload"]
         self._target = replace(target, address=command) if self.reloads else target
         self._options, self._on_change = options, on_change
@@ -112,7 +124,7 @@ class Link:
     def _may_come_back(self, failure: Exception) -> bool:
         """A command is not run again unasked, and a sign-in is not repeated."""
         refused = isinstance(failure, HttpError | ProtocolError) and failure.status in (401, 403)
-        return not refused and (self.reloads or is_url(self._target.address))
+        return not refused and bool(self.reloads or self.url)
 
     def _changed(self, connection: ManagedConnection, families: frozenset[str]) -> None:
         client = connection.client

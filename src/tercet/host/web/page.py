@@ -62,7 +62,8 @@ class Page:
             action: AnyAction = msgspec.convert(envelope.do, AnyAction)
             tell("result", await action.run(Scene(self._bench, self._chat, partial(tell, "progress"))))
         except ProtocolError as error:
-            tell("error", f"{error.message} (error {error.code})")
+            said = f"{error.message} (error {error.code})"
+            outbox.put(envelope.id, {"id": envelope.id, "error": said, "code": error.code})
         except (ClientError, msgspec.ValidationError) as error:
             tell("error", str(error))
         except Exception:

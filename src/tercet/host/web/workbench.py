@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 from tercet.check import Settings
@@ -15,27 +16,35 @@ from tercet.host.web.link import Link
 from tercet.host.web.logs import Log, WireLog, without_terminal_codes
 from tercet.host.web.questions import Questions
 from tercet.host.web.review import reviewer
+from tercet.host.web.sandbox import Sandboxes
 from tercet.protocol import VERSIONS, as_text, clip
 
 log = logging.getLogger("tercet.host")
 
+APP_TYPE = "text/html;profile=mcp-app"
+_CAPABILITIES = {
+    "elicitation": {"form": {}, "url": {}},
+    "extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": [APP_TYPE]}},
+}
 _MAX_OUTPUT_CHARACTERS = 20_000
 
 
 class Workbench:
     def __init__(
-        self, targets: Sequence[Target], options: dict[str, Any], settings: Settings | None = None
+        self, targets: Sequence[Target], options: dict[str, Any], port: int, settings: Settings | None = None
     ) -> None:
-        """`options` are those of `Client`."""
+        """`options` are those of `Client`, and `port` is the page's."""
         self.board = Board()
         self.questions = Questions(self.board)
         self.policy = Policy()
+        self.sandboxes = Sandboxes(port, partial(self.print, level="app"))
         self.wire, self.output = WireLog(self.board), Log(self.board, "output")
         self.links = {
             each.name: Link(each, self._options(each.name, options), self._changed) for each in targets
         }
         self.clients: dict[str, Client] = {}  # Those that are connected.
         self._settings = settings
+        self.board.post("host", "", {"name": "tercet", "version": version("tercet")})
         self._unreviewed = asyncio.Event()
 
     @asynccontextmanager
@@ -58,6 +67,9 @@ class Workbench:
         (self.policy.trusted.add if trusted else self.policy.trusted.discard)(self.link(name).name)
         self.board.post("trusted", name, trusted or None)
 
+    def print(self, server: str, text: str, level: str = "stderr") -> None:
+        self.output.add(server, level=level, text=clip(without_terminal_codes(text), _MAX_OUTPUT_CHARACTERS))
+
     def _options(self, name: str, given: dict[str, Any]) -> dict[str, Any]:
         def also(key: str, own: Callable[..., None]) -> Callable[..., None]:
             def both(*event: Any) -> None:
@@ -68,20 +80,17 @@ class Workbench:
             return both
 
         return given | {
-            "capabilities": {"elicitation": {"form": {}, "url": {}}},
+            "capabilities": _CAPABILITIES,
             "on_question": partial(self.questions.ask, name),
             "on_log": partial(self._logged, name),
             "log_level": "debug",
             "on_wire": also("on_wire", self.wire.record),
-            "on_stderr": also("on_stderr", self._printed),
+            "on_stderr": also("on_stderr", self.print),
         }
-
-    def _printed(self, server: str, text: str, level: str = "stderr") -> None:
-        self.output.add(server, level=level, text=clip(without_terminal_codes(text), _MAX_OUTPUT_CHARACTERS))
 
     def _logged(self, server: str, entry: View) -> None:
         data = entry.get("data")
-        self._printed(server, as_text(data), str(entry.get("level")))
+        self.print(server, as_text(data), str(entry.get("level")))
 
     def _changed(self, link: Link, families: frozenset[str]) -> None:
         """A target's address, headers and environment may hold secrets, so the page gets none of them."""

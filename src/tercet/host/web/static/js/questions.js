@@ -3,6 +3,7 @@
 import { titleOf } from "./catalog.js";
 import { asObject, button, h, newId, prose, text } from "./dom.js";
 import { Refusal, schemaForm } from "./parts/form.js";
+import { exampleOf } from "./parts/schema.js";
 import { visit } from "./parts/visit.js";
 import { act, board, tell, watch } from "./socket.js";
 
@@ -59,7 +60,9 @@ function form(question, schema, fields, refusals) {
     const fault = await act("answer", { question, answer: { action: "accept", content } });
     if (!fault) return;
     const [name] = fault.path;
-    throw new Refusal(`${text(schema.properties?.[name]?.title ?? name ?? "The answer")} ${fault.why}.`, name);
+    const field = asObject(schema.properties?.[name]);
+    const example = exampleOf(field) && ` Write it like ${exampleOf(field)}.`;
+    throw new Refusal(`${text(field.title ?? name ?? "The answer")} ${fault.why}.${example}`, name);
   }
   const made = schemaForm(schema, { submit: "Accept", buttons: refusals, onSubmit });
   made.write(Object.fromEntries(fields.map(([name, field]) => [name, field?.default ?? undefined])));

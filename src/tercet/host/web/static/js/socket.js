@@ -77,7 +77,7 @@ function settle(message) {
   const { resolve, reject, onProgress } = pending.get(message.id);
   if ("progress" in message) return onProgress?.(message.progress);
   pending.delete(message.id);
-  if ("error" in message) reject(new Error(message.error));
+  if ("error" in message) reject(Object.assign(new Error(message.error), { rpcCode: message.code }));
   else resolve(message.result);
 }
 

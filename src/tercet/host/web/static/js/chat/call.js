@@ -1,5 +1,6 @@
 // A tool call in the transcript, from its approval to its result.
 
+import { appFrame, appOf } from "../apps/frame.js";
 import { asList, badge, button, h, slot } from "../dom.js";
 import { pretty, stringify, visible } from "../format.js";
 import { folded, progress, toolResult } from "../parts/content.js";
@@ -35,9 +36,11 @@ export function call({ name, server, arguments: given, annotations, asked }, num
   });
   const bar = slot("div", (isRunning, update) => isRunning && progress(update));
   const back = withdrawal(number);
+  const tool = asList(board("tools").get(server)).find((each) => each.name === name);
+  let app = null;
   const outcome = slot("div.given", (result) => {
     const draw = () => toolResult(server, result);
-    return result && [isPlain(result) ? folded("Result", draw) : draw(), !result.isError && back.element];
+    return result && [isPlain(result) || (app && !result.isError) ? folded("Result", draw) : draw(), !result.isError && back.element];
   });
   const element = h(
     "div.card.tools.stack",
@@ -49,6 +52,12 @@ export function call({ name, server, arguments: given, annotations, asked }, num
   function update(entry) {
     const { state, result } = entry;
     const [question] = [...board("approval")].find(([, asked]) => asked.entry === number) ?? [];
+    if (appOf(tool) && (state === "running" || state === "done") && !app) {
+      app = appFrame({ server, tool, input: given, entry: number });
+      outcome.element.before(app.element);
+    }
+    if (result) app?.finish(result);
+    else if (state === "stopped") app?.cancel("The user stopped the turn.");
     element.dataset.state = state;
     verdict.update(state);
     shown.update(state === "waiting" && asked);
@@ -58,5 +67,5 @@ export function call({ name, server, arguments: given, annotations, asked }, num
     back.update(entry);
   }
 
-  return { element, update };
+  return { element, update, close: () => app?.close() };
 }

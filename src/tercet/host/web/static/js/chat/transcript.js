@@ -16,8 +16,7 @@ export function transcript() {
   function draw(number) {
     const entry = board("entry").get(number);
     if (!entry) {
-      drawn.get(number)?.remove?.();
-      drawn.get(number)?.element.remove();
+      if (drawn.has(number)) remove(drawn.get(number));
       drawn.delete(number);
       return;
     }
@@ -37,6 +36,13 @@ export function transcript() {
     for (const each of element.querySelectorAll(".notice[role]")) each.removeAttribute("role");
   });
   return element;
+}
+
+/** An app gets a moment to save its work, out of view. */
+async function remove({ element, close }) {
+  element.hidden = true;
+  await close?.();
+  element.remove();
 }
 
 const KINDS = {

@@ -9,7 +9,7 @@ import { board, isAbort, watch } from "../socket.js";
 /**
  * `search(query, start, options)` gives `{rows, total, isComplete}`, and may add `problems`, and
  * `shown`: the rows with others among them, which are not counted.
- * `detail(entry)` gives `{element, update, onShow, onHide}`.
+ * `detail(entry)` gives `{element, update, onShow}`.
  */
 export function column({ owner, noun, rule, advice, kinds, pageSize, search, row, detail }) {
   const details = new Map(); // Kept, so that what was typed or is running survives a look elsewhere.
@@ -30,10 +30,8 @@ export function column({ owner, noun, rule, advice, kinds, pageSize, search, row
   const next = button("Next", () => turn(pageSize), "quiet", { "data-repeats": true });
   const pager = h("div.pager", { hidden: true }, range, previous, next);
   const list = h("div.list", null, h("div.search", null, query), scroller, pager);
-  const opened = h("div.scroller.detail", {
-    hidden: true,
-    onkeydown: ({ key }) => key === "Escape" && back(),
-  });
+  const onkeydown = ({ key }) => key === "Escape" && back();
+  const opened = h("div.scroller.detail", { hidden: true, onkeydown }, button(`All ${noun}`, back, "back"));
 
   async function load() {
     searching?.abort();
@@ -103,21 +101,21 @@ export function column({ owner, noun, rule, advice, kinds, pageSize, search, row
   }
 
   function open(entry) {
-    chosen?.onHide?.();
+    if (chosen) putAway(chosen.element);
     if (!details.has(entry.key)) details.set(entry.key, { key: entry.key, ...detail(entry) });
     chosen = details.get(entry.key);
     chosen.update();
-    fill(opened, button(`All ${noun}`, back, "back"), chosen.element);
+    chosen.element.hidden = false;
+    if (!chosen.element.isConnected) opened.append(chosen.element);
     [list.hidden, opened.hidden, opened.scrollTop] = [true, false, 0];
     chosen.element.querySelector("h3").focus();
     chosen.onShow?.();
   }
 
   function back() {
-    const { key, onHide } = chosen;
-    onHide?.();
+    const { key, element } = chosen;
+    putAway(element);
     [chosen, list.hidden, opened.hidden] = [null, false, true];
-    fill(opened);
     (rows.querySelector(`[data-key="${CSS.escape(key)}"]`) ?? query).focus();
   }
 
@@ -140,6 +138,9 @@ export function column({ owner, noun, rule, advice, kinds, pageSize, search, row
   const header = h("header", null, h("div.head", null, heading, total), h("p.muted", null, rule));
   return h(`section.column.${noun}`, { "aria-labelledby": heading.id }, header, list, opened);
 }
+
+/** A frame that is taken off the page loses its app. */
+const putAway = (element) => (element.querySelector("iframe") ? (element.hidden = true) : element.remove());
 
 /** A search over entries that the page already has. */
 export const pageOf = (all, start, pageSize) => ({

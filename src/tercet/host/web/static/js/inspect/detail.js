@@ -46,14 +46,13 @@ export function detailOf(opened, { name, marks, form: options }, ...below) {
   return { element: h("article.stack", null, title, about, holder, below, definition), update };
 }
 
-/** Sends a request, and shows how it goes. `render(result)` draws what comes back. */
-export function outcome(server, method, render) {
+/** Sends a request, and shows how it goes. `render(result)` draws what comes back, and `onFailure` hears why not. */
+export function outcome(server, method, render, onFailure) {
   const element = h("section.outcome.stack", { "aria-label": "Result", "aria-live": "polite" });
   let running = null;
   let again = null; // A refresh that was asked for while a request ran.
 
   function run(params) {
-    if (running && method === "tools/call") return; // A second press must not do the work twice.
     running?.abort();
     again = null;
     const bar = h("div", null, progress());
@@ -70,9 +69,7 @@ export function outcome(server, method, render) {
 
   async function send(params, onProgress) {
     const { signal } = (running = new AbortController());
-    const drawn = await act("request", { server, method, params }, { signal, onProgress }).then(shown, (error) =>
-      isAbort(error) ? h("p.muted", null, "Cancelled.") : problem(error.message),
-    );
+    const drawn = await act("request", { server, method, params }, { signal, onProgress }).then(shown, failed);
     if (running?.signal !== signal) return;
     running = null;
     fill(element, drawn);
@@ -80,6 +77,11 @@ export function outcome(server, method, render) {
     if (method !== "resources/read") element.scrollIntoView({ block: "nearest" });
     if (again) send(again);
     again = null;
+  }
+
+  function failed(error) {
+    onFailure?.(isAbort(error) ? "The user cancelled the call." : error.message);
+    return isAbort(error) ? h("p.muted", null, "Cancelled.") : problem(error.message);
   }
 
   function shown({ result, ms, declined }) {
@@ -91,5 +93,5 @@ export function outcome(server, method, render) {
     ];
   }
 
-  return { element, run, refresh, clear: () => running || fill(element) };
+  return { element, run, refresh, isRunning: () => running !== null, clear: () => running || fill(element) };
 }

@@ -1,7 +1,8 @@
-import { entries, matching, reviewOf } from "../catalog.js";
-import { h } from "../dom.js";
+import { appFrame, appOf } from "../apps/frame.js";
+import { current, entries, matching, reviewOf } from "../catalog.js";
+import { asList, badge, h } from "../dom.js";
 import { count } from "../format.js";
-import { toolResult } from "../parts/content.js";
+import { folded, toolResult } from "../parts/content.js";
 import { hints } from "../parts/marks.js";
 import { column, pageOf } from "./column.js";
 import { detailOf, outcome } from "./detail.js";
@@ -21,7 +22,7 @@ export const toolsColumn = () =>
       name: h("code", null, entry.id),
       side: cost(entry),
       line: entry.item.description,
-      marks: hints(entry.item.annotations),
+      marks: marksOf(entry.item),
     }),
     detail,
   });
@@ -33,9 +34,36 @@ function cost(entry) {
 
 function detail(entry) {
   const { server, id } = entry;
-  const call = outcome(server, "tools/call", (result) => toolResult(server, result));
-  const onSubmit = (values) => call.run({ name: id, arguments: values });
-  const marks = (now) => [hints(now.item.annotations), h("span.side", null, cost(now))];
+  const apps = h("div");
+  let app = null;
+
+  function render(result) {
+    app?.finish(result);
+    const draw = () => toolResult(server, result);
+    return app && !result.isError ? folded("What the model gets", draw) : draw();
+  }
+
+  function onSubmit(input) {
+    if (call.isRunning()) return; // A second press must not do the work twice.
+    const tool = (current(entry) ?? entry).item;
+    const earlier = app;
+    app = appOf(tool) ? appFrame({ server, tool, input }) : null;
+    earlier?.close();
+    if (app) apps.append(app.element);
+    call.run({ name: id, arguments: input });
+  }
+
+  const call = outcome(server, "tools/call", render, (why) => app?.cancel(why));
+  const marks = (now) => [marksOf(now.item), h("span.side", null, cost(now))];
   const form = { submit: "Call", withJson: true, onSubmit, onInvalid: call.clear };
-  return detailOf(entry, { name: h("code", null, id), marks, form }, call.element);
+  return detailOf(entry, { name: h("code", null, id), marks, form }, call.element, apps);
+}
+
+function marksOf(tool) {
+  const visibility = tool._meta?.ui?.visibility;
+  return [
+    hints(tool.annotations),
+    appOf(tool) && badge("app", "own", "Its result is shown in a page of the server's"),
+    visibility && !asList(visibility).includes("model") && badge("app only", "own", "No model sees it"),
+  ];
 }

@@ -1,0 +1,99 @@
+"""MCP Apps: a tool's page, kept current, and the calls that it makes."""
+
+import asyncio
+from base64 import b64decode
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from watchfiles import DefaultFilter, awatch
+
+from tercet import ProtocolError
+from tercet.client import ClientError
+from tercet.host.toolbox import is_visible
+from tercet.host.web.link import Link
+from tercet.host.web.workbench import APP_TYPE, Workbench
+from tercet.protocol import Json, as_dict, as_list, as_string, clip
+
+_PAGE_FILES = (".html", ".htm", ".js", ".mjs", ".css", ".svg")
+
+
+async def follow_page(bench: Workbench, link: Link, uri: str, on_page: Callable[[Json], object]) -> None:
+    """Give the page, or the `problem` with it, now and after each change. It runs until it is cancelled."""
+    stale = asyncio.Event()
+    async with asyncio.TaskGroup() as group:
+        group.create_task(_watch_resource(link, uri, stale))
+        if link.folder:
+            group.create_task(_watch_files(link.folder, stale))
+        while True:
+            try:
+                on_page(await _page(bench, link, uri))
+            except (ClientError, ProtocolError) as error:
+                on_page({"problem": f"The app cannot be shown: {error}"})
+            await stale.wait()
+            stale.clear()
+
+
+async def call_tool(bench: Workbench, link: Link, frame: str, name: str, arguments: Json) -> Json:
+    """An app's call waits for the user just as a model's would. One that is not listed always does."""
+    listed = [tool for tool in await link.live().list_tools(fresh=True) if tool["name"] == name]
+    if not all(is_visible(tool, "app") for tool in listed):
+        raise ClientError(f"An app may not call {clip(name)}.")
+    if not listed or any(bench.policy.asks(link.name, tool) for tool in listed):
+        annotations = as_dict(listed[0].get("annotations")) if listed else {}
+        call = {"frame": frame, "name": name, "arguments": arguments, "annotations": annotations}
+        if await bench.board.ask("appCall", call) is not True:
+            raise ClientError("The user denied this call, so it did not run.")
+    return await link.request("tools/call", {"name": name, "arguments": arguments})
+
+
+async def _page(bench: Workbench, link: Link, uri: str) -> Json:
+    if not uri.startswith("ui://"):
+        raise ClientError(f"Its URI must start with ui://, and is {clip(uri)}.")
+    contents = as_list((await link.live().read_resource(uri, fresh=True)).get("contents"))
+    found = next((each for each in map(as_dict, contents) if _is_page(each)), None)
+    if found is None:
+        raise ClientError(f"{clip(uri)} must have the type {APP_TYPE}.")
+    listed: Json = next((each for each in link.catalog["resources"] if each["uri"] == uri), {})
+    settings = as_dict(as_dict(found.get("_meta")).get("ui") or as_dict(listed.get("_meta")).get("ui"))
+    others = [each.url for each in bench.links.values() if each is not link and each.url]
+    csp, refused = bench.sandboxes.allowed(as_dict(settings.get("csp")), others)
+    return {
+        "html": _html(found),
+        "origin": bench.sandboxes.origin(link.name, uri, csp),
+        "csp": csp,
+        "refused": refused,
+        "permissions": sorted(as_dict(settings.get("permissions"))),
+    }
+
+
+def _is_page(contents: Json) -> bool:
+    return as_string(contents.get("mimeType")).replace(" ", "").lower() == APP_TYPE
+
+
+def _html(contents: Json) -> str:
+    try:
+        text = as_string(contents.get("text")) or b64decode(as_string(contents.get("blob"))).decode(
+            errors="replace"
+        )
+    except ValueError:
+        raise ClientError("Its blob is not base64.") from None
+    return text.removeprefix("\ufeff")
+
+
+async def _watch_resource(link: Link, uri: str, stale: asyncio.Event) -> None:
+    with suppress(ClientError, ProtocolError):  # A server need not offer subscriptions.
+        async with link.live().listen(uri) as updates:
+            async for _ in updates:
+                stale.set()
+
+
+async def _watch_files(folder: Path, stale: asyncio.Event) -> None:
+    """Only a change to Python restarts the server, which may read its page from a file each time."""
+    is_watched = DefaultFilter()
+    async for _ in awatch(
+        folder,
+        watch_filter=lambda change, path: path.endswith(_PAGE_FILES) and is_watched(change, path),
+        ignore_permission_denied=True,
+    ):
+        stale.set()
