@@ -113,7 +113,7 @@ class Members(Provider):
         aliases = [(member, alias) for member in self.all for alias in member.aliases]
         counts = Counter([*taken, *(alias.name for _, alias in aliases)])
         self._lost_aliases = [
-            f"Apps of the server {member.server.name} cannot call {alias.name!r}, which another server has too."
+            f"Apps of the server {member.server.name} cannot call {alias.name!r}: another server has it too."
             for member, alias in aliases
             if counts[alias.name] > 1
         ]

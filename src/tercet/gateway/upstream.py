@@ -125,7 +125,7 @@ class Upstream(Provider):
                 await self._users.open(request.caller).connection.attempted(self._wait)
 
     async def fetch(self) -> tuple[list[Entry], str | None, list[Json]]:
-        """Its entries, instructions and skills, with the file's credentials. Raises `ClientError` for any gap."""
+        """Its entries, instructions and skills, with the file's credentials. A gap is an error."""
         async with self._own.connection as connection:
             client = await connection.ready(max(self._wait, WAIT_ALONE))
             for method, error in connection.refusals.items():
