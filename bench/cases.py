@@ -129,6 +129,15 @@ def signed_in(peer, era, seconds):
     return [guarded, guarded / plain * 100]
 
 
+def visible_list(peer, era, seconds):
+    """The peers serve their plain list."""
+    if peer is not TERCET:
+        return over_http(listing(103), 103, connections=FEW_CONNECTIONS)(peer, era, seconds)
+    with replace(peer, command=python("on_tercet_visible")).http(104) as (process, port):
+        clients = [HttpClient(port, era, {"Authorization": f"Bearer token-{n}"}) for n in range(CALLERS)]
+        return [http_rate(process, clients, listing(103), seconds, connections=FEW_CONNECTIONS)]
+
+
 def with_subscribers(peer, era, seconds):
     with replace(peer, command=python("on_tercet_live")).http(TOOLS) as (process, port):
         return fan_out(process, port, era, 1000)
@@ -149,6 +158,11 @@ CASES = {
     "list": Case(
         over_http(listing(103), 103, connections=FEW_CONNECTIONS),
         [Metric("HTTP: list of 103 tools", (Lead(20, RIVALS),))],
+    ),
+    "visible": Case(
+        visible_list,
+        [Metric("HTTP: a list of 103 tools that differs for each of 100 callers", (Lead(20, (SDK,)),))],
+        (TERCET, SDK),
     ),
     "stdio": Case(over_stdio(ADD, 1), [Metric("stdio: one small call at a time", STDIO)]),
     "pipelined": Case(over_stdio(ADD, 32), [Metric("stdio: 32 small calls at a time", STDIO)]),

@@ -66,10 +66,10 @@ class HttpClient:
         self.exchange(self.frame(INITIALIZED))
 
 
-def wrk(port, requests, reply, seconds, connections):
-    """Send `requests` in turn for whole `seconds`, and count the replies. All must be like `reply`."""
+def wrk(port, exchanges, seconds, connections):
+    """Send each request in turn for whole `seconds`, and count the replies. Each must be like its own."""
     with tempfile.NamedTemporaryFile() as file:
-        file.write(b"\0".join([reply, *requests]))
+        file.write(b"\0".join([message for pair in exchanges for message in pair]))
         file.flush()
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", f"--timeout={PATIENCE}s", "-s", _SCRIPT]
         command += [f"http://127.0.0.1:{port}", "--", file.name, str(SERIAL), str(next(first_serials))]
@@ -84,9 +84,9 @@ def wrk(port, requests, reply, seconds, connections):
 
 def http_rate(process, clients, call, seconds, *, warm_up=0, connections=32):
     """Right replies to `call` per second of the server's CPU time, with `clients` taking turns."""
-    reply = clients[0].reply(call)
-    call.check(reply)
-    requests = [client.request(call) for client in clients]
+    exchanges = [(client.request(call), client.reply(call)) for client in clients]
+    for _, reply in exchanges:
+        call.check(reply)
     return cpu_rate(
-        process, lambda span: wrk(clients[0].port, requests, reply, span, connections), seconds, warm_up
+        process, lambda span: wrk(clients[0].port, exchanges, span, connections), seconds, warm_up
     )

@@ -1,5 +1,5 @@
 -- For wrk: number each request, and compare each reply with the one that was checked beforehand.
--- Arguments: a file of that reply and the requests, parted by NUL; the placeholder; the first number.
+-- Arguments: a file of each request and its reply, parted by NUL; the placeholder; the first number.
 
 local function split(text, separator)
   local pieces, from = {}, 1
@@ -11,8 +11,8 @@ local function split(text, separator)
   end
 end
 
-local worker, reply, width, serial
-local requests, pending = {}, {}
+local worker, width, serial
+local requests, replies, pending = {}, {}, {}
 right, wrong = 0, 0
 
 function setup(thread)
@@ -21,21 +21,22 @@ end
 
 function init(args)
   for index, message in ipairs(split(io.open(args[1], "rb"):read("*a"), "\0")) do
-    requests[index] = split(message, args[2])
+    table.insert(index % 2 == 1 and requests or replies, split(message, args[2]))
   end
-  reply, width, serial = table.remove(requests, 1), #args[2], tonumber(args[3])
+  width, serial = #args[2], tonumber(args[3])
 end
 
 function request()
   serial = serial + 1
   local id = tostring(serial)
-  pending[id] = true
-  return table.concat(requests[serial % #requests + 1], id)
+  local turn = serial % #requests + 1
+  pending[id] = replies[turn]
+  return table.concat(requests[turn], id)
 end
 
 function response(status, _, body)
-  local id = body:sub(#reply[1] + 1, #reply[1] + width)
-  if status == 200 and pending[id] and body == table.concat(reply, id) then
+  local id = body:sub(#replies[1][1] + 1, #replies[1][1] + width)
+  if status == 200 and pending[id] and body == table.concat(pending[id], id) then
     pending[id] = nil
     right = right + 1
   else
