@@ -218,3 +218,15 @@ async def test_closing_ends_the_calls_in_flight(connect):
     with pytest.raises(ClientError, match="closed"):
         await call
     assert not client.connected
+
+
+@pytest.mark.parametrize("over_http", [False, True])
+async def test_large_messages_at_once_stay_apart(over_http, demo_url):
+    """They share a buffer, and a long one is written in parts."""
+    sizes = [3_000_000, 3, 262_144, 1_000_000, 70_000, 5] * 2
+    texts = [letter * size for letter, size in zip("abcdefghijkl", sizes, strict=True)]
+    async with Client(demo_url if over_http else DEMO) as client:
+        results = await asyncio.gather(*(client.call_tool("echo", {"text": each}) for each in texts))
+    assert all(
+        each in result.structured_content.values() for each, result in zip(texts, results, strict=True)
+    )

@@ -12,6 +12,7 @@ import msgspec
 from tercet.client import questions
 from tercet.client.call import Callback, PendingCall, log
 from tercet.client.errors import ClientError, ClientTimeout, from_wire
+from tercet.client.framing import BOM
 from tercet.client.headers import RequestHeaders
 from tercet.client.results import LogEntry, ProgressUpdate
 from tercet.client.telemetry import Telemetry
@@ -141,7 +142,9 @@ class Connection:
         try:
             message = _decode(data)
         except (ValueError, RecursionError):
-            return (mended := wire.mended(bytes(data))) != data and self.receive(mended, origin)
+            return (mended := wire.mended(bytes(data).removeprefix(BOM))) != data and self.receive(
+                mended, origin
+            )
         if type(message) is list:
             return bool(message) and all(self._dispatch(item, origin, None) for item in message)
         return self._dispatch(message, origin, data)

@@ -10,8 +10,8 @@ from yarl import URL
 from tercet.client.call import PendingCall
 from tercet.client.connection import MAX_REPLY_BYTES
 from tercet.client.errors import UNREAD, ClientError, HttpError, Unreachable, quoted
-from tercet.client.framing import EventParser, StreamEvent
-from tercet.http_client import HttpClient, describe, parse_url, read_body, redirect_of, shown
+from tercet.client.framing import EventParser, MessageBuffer, StreamEvent, recycle
+from tercet.http_client import HttpClient, describe, parse_url, redirect_of, shown
 
 if TYPE_CHECKING:
     from tercet.client.oauth import OAuth
@@ -20,7 +20,7 @@ EVENTS = "text/event-stream"
 
 
 class HttpReply:
-    """A successful stream is read by `events`, inside `with`. Anything else has been read into `body`."""
+    """A successful stream is read by `events`, inside `with`. Anything else is in `body` until that ends."""
 
     __slots__ = ("_name", "body", "is_stream", "ok", "response")
 
@@ -28,18 +28,31 @@ class HttpReply:
         self.response, self._name = response, name
         self.ok = 200 <= response.status < 300
         self.is_stream = self.ok and response.headers.get("Content-Type", "").lower().startswith(EVENTS)
-        self.body = b""
+        self.body: bytes | bytearray = b""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.response.release()
+        if type(self.body) is bytearray:
+            recycle(self.body)
+            self.body = b""
 
     async def read(self) -> None:
-        with self:
-            self.body = await read_body(self.response, MAX_REPLY_BYTES)
-        self._check_size(len(self.body))
+        content = self.response.content
+        try:
+            self.body = await content.readany()
+            if chunk := await content.readany():
+                whole = MessageBuffer()
+                whole.add(self.body)
+                while chunk:
+                    whole.add(chunk)
+                    self._check_size(whole.size)
+                    chunk = await content.readany()
+                self.body = whole.take()
+        finally:
+            self.response.release()
 
     async def events(self) -> AsyncIterator[StreamEvent]:
         """A stream that breaks is treated like one that ends."""

@@ -50,6 +50,6 @@ def required_visits(code: int, data: Any) -> list[Json]:
     return [{**each, "mode": "url"} for each in listed if type(as_dict(each).get("url")) is str]
 
 
-def quoted(data: bytes) -> str:
+def quoted(data: bytes | bytearray) -> str:
     """The start of a peer's bytes, fit for a message."""
     return repr(clip(data[:1000].decode(errors="replace").strip()))

@@ -7,46 +7,60 @@ from dataclasses import dataclass
 
 BOM = b"\xef\xbb\xbf"
 
-# Fresh memory costs more than all else in reading a long line, so the process keeps one buffer.
+# Fresh memory costs more than all else in reading a long message, so the process keeps one buffer.
 _spare: deque[bytearray] = deque(maxlen=1)
 _MAX_SPARE_BYTES = 2**24
 
 
-class LineBuffer:
+class MessageBuffer:
+    """Joins the parts of one message after another."""
+
+    __slots__ = ("_data", "size")
+
     def __init__(self) -> None:
-        self._buffer = bytearray()
-        self.size = 0  # Of the line that is not yet whole.
+        self._data = bytearray()
+        self.size = 0
+
+    def add(self, part: bytes) -> None:
+        if not self.size:
+            with suppress(IndexError):
+                self._data = _spare.pop()
+        start, self.size = self.size, self.size + len(part)
+        if self.size <= len(self._data):
+            memoryview(self._data)[start : self.size] = part  # A bytearray would copy it twice.
+        else:
+            self._data[start:] = part
 
     def start(self, length: int) -> bytes:
-        """The start of the line that is not yet whole."""
-        return bytes(self._buffer[: min(length, self.size)])
+        return bytes(self._data[: min(length, self.size)])
 
+    def take(self) -> bytearray:
+        """The message. Pass it to `recycle` once nothing reads it any more."""
+        message = self._data
+        del message[self.size :]
+        self._data, self.size = bytearray(), 0
+        return message
+
+
+def recycle(message: bytearray) -> None:
+    if len(message) <= _MAX_SPARE_BYTES:
+        _spare.append(message)
+
+
+class LineBuffer(MessageBuffer):
     def feed(self, data: bytes) -> Iterator[bytes | bytearray]:
         """A line is valid only until the next is asked for."""
         start = 0
         while (end := data.find(b"\n", start)) >= 0:  # Far quicker than `split` on long lines.
             part, start = data[start:end], end + 1
-            if not self.size:
+            if self.size:
+                self.add(part)
+                yield (line := self.take())
+                recycle(line)
+            else:
                 yield part
-                continue
-            line = self._buffer
-            line[self.size :] = part
-            self._buffer, self.size = bytearray(), 0
-            yield line
-            if len(line) <= _MAX_SPARE_BYTES:
-                _spare.append(line)
         if rest := data[start:]:
-            self._keep(rest)
-
-    def _keep(self, part: bytes) -> None:
-        if not self.size:
-            with suppress(IndexError):
-                self._buffer = _spare.pop()
-        start, self.size = self.size, self.size + len(part)
-        if self.size <= len(self._buffer):
-            memoryview(self._buffer)[start : self.size] = part  # A bytearray would copy it twice.
-        else:
-            self._buffer[start:] = part
+            self.add(rest)
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from tercet.client.call import PendingCall
 from tercet.client.connection import OnGap
 from tercet.client.endpoint import EVENTS, Endpoint, HttpReply
 from tercet.client.errors import ClientError, HttpError, SessionExpired, quoted
-from tercet.client.framing import BOM, EventParser, StreamEvent
+from tercet.client.framing import EventParser, StreamEvent
 from tercet.client.headers import RequestHeaders
 from tercet.client.listening import Backoff
 from tercet.client.posting import LINGER_SECONDS, PostingConnection
@@ -81,8 +81,8 @@ class Http(PostingConnection):
         if reply.is_stream:
             async for event in reply.events():
                 self._on_event(event, call, position)
-        elif call and not self.receive(reply.body.removeprefix(BOM), call) and reply.body.strip():
-            events = list(EventParser().feed(reply.body + b"\n\n"))  # Under the wrong media type.
+        elif call and not self.receive(reply.body, call) and reply.body.strip():
+            events = list(EventParser().feed(bytes(reply.body) + b"\n\n"))  # Under the wrong media type.
             if not events:
                 raise ClientError(
                     f"{self.name} answered with something that is not MCP: {quoted(reply.body)}"

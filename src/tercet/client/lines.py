@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from tercet.client.call import PendingCall, log
 from tercet.client.connection import MAX_REPLY_BYTES, Connection, Token
 from tercet.client.errors import ClientError, HttpError, quoted
-from tercet.client.framing import BOM, LineBuffer
+from tercet.client.framing import LineBuffer
 from tercet.protocol import wire
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.versions import STATELESS
@@ -58,7 +58,7 @@ class LineConnection(SharedStream):
         if self.failure:
             return
         for line in self._lines.feed(data):
-            if self.receive(line[len(BOM) :] if line.startswith(BOM) else line):
+            if self.receive(line):
                 self._junk_lines, self.has_spoken = 0, True
             elif line.strip():
                 self._on_junk(bytes(line))

@@ -140,4 +140,4 @@ def _may_want_new_token(reply: "HttpReply") -> bool:
 
 def _as_httpx(reply: "HttpReply", request: httpx2.Request) -> httpx2.Response:
     headers = [pair for pair in reply.response.raw_headers if pair[0].lower() != b"content-encoding"]
-    return httpx2.Response(reply.response.status, headers=headers, content=reply.body, request=request)
+    return httpx2.Response(reply.response.status, headers=headers, content=bytes(reply.body), request=request)

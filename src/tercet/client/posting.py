@@ -93,7 +93,7 @@ class PostingConnection(Connection):
         status = reply.response.status
         if status >= 400 and status != 401:
             with suppress(ProtocolError):
-                message = wire.decode(reply.body)
+                message = wire.decode(bytes(reply.body))
                 if type(message) is dict and "jsonrpc" in message and type(message.get("error")) is dict:
                     self._show("received", message, reply.body)
                     return from_wire(message["error"], status)
