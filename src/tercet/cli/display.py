@@ -10,7 +10,7 @@ from rich.cells import cell_len, set_cell_size
 
 from tercet.cli.terminal import safe, show
 from tercet.client.arguments import properties_of
-from tercet.protocol.wire import Json
+from tercet.protocol.wire import Json, as_dict
 
 _WIDEST_COLUMN = 60
 
@@ -30,6 +30,8 @@ def catalog(name: str, offered: Json, *, named: bool) -> None:
         ],
         "Prompts": [[_prompt(each), _about(each)] for each in offered["prompts"]],
     }
+    if skills := _objects(offered.get("skills")):
+        sections["Skills"] = [_skill(each) for each in skills]
     for title, rows in sections.items():
         show("")
         _heading(f"{title} ({len(rows):,})")
@@ -98,6 +100,12 @@ def _prompt(prompt: Json) -> str:
         for each in _objects(prompt.get("arguments"))
     ]
     return _signature(prompt["name"], names)
+
+
+def _skill(skill: Json) -> list[Any]:
+    files = skill.get("resources")
+    size = f"{len(files):,} file{'s' * (len(files) != 1)}" if isinstance(files, list) else "dynamic"
+    return [skill.get("uri"), size, _about(as_dict(skill.get("frontmatter")))]
 
 
 def _signature(name: str, parameters: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 from tercet.client.catalog import fetch as fetch_catalog
 from tercet.client.client import Client
-from tercet.client.errors import ClientError, ClientTimeout, HttpError
+from tercet.client.errors import ClientError, ClientTimeout, HttpError, SkillChanged
 from tercet.client.listening import Listener
 from tercet.client.managed import ManagedConnection, NotConnected
 from tercet.client.paging import LISTS
@@ -23,6 +23,7 @@ __all__ = [
     "ManagedConnection",
     "NotConnected",
     "Question",
+    "SkillChanged",
     "Target",
     "TargetError",
     "UnsetVariable",

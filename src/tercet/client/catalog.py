@@ -8,6 +8,7 @@ from tercet.client.client import Client
 from tercet.client.errors import ClientError
 from tercet.client.files import TargetError, read_json
 from tercet.client.paging import LISTS
+from tercet.client.results import Skill
 from tercet.client.view import View
 from tercet.protocol import wire
 from tercet.protocol.errors import METHOD_NOT_FOUND, ProtocolError
@@ -26,6 +27,8 @@ async def fetch(client: Client, *, max_resources: int | None = None) -> Json:
     }
     for method, (field, _) in LISTS.items():
         catalog[field] = await _items(client, method, max_resources if field == "resources" else None)
+    if skills := await _skills(client):
+        catalog["skills"] = skills
     plain: Json = wire.decode(wire.encode(catalog))  # Plain dicts, within the limit on nesting.
     return plain
 
@@ -57,6 +60,15 @@ def from_document(document: Any, source: str) -> Json:
             if not isinstance(item, dict) or not isinstance(item.get(key), str):
                 raise TargetError(f"{source}: {field}[{position}] has no `{key}`.")
     return catalog
+
+
+async def _skills(client: Client) -> list[Skill]:
+    try:
+        return await client.list_skills()
+    except ProtocolError as error:
+        if error.code != METHOD_NOT_FOUND:
+            raise
+        return []
 
 
 async def _items(client: Client, method: str, limit: int | None) -> list[View]:

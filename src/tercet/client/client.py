@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from math import inf
 from typing import TypedDict, TypeVar, Unpack
 
-from tercet.client import listening, negotiation, paging, questions, rounds
+from tercet.client import listening, negotiation, paging, questions, rounds, skills
 from tercet.client.call import Callback, OnLog, OnProgress, PendingCall
 from tercet.client.errors import ClientError
 from tercet.client.listening import Listener
@@ -20,6 +20,7 @@ from tercet.client.results import (
     ListedTool,
     ListResult,
     ReadResourceResult,
+    Skill,
 )
 from tercet.client.session import TIMEOUT, Session
 from tercet.client.view import View
@@ -104,6 +105,36 @@ class Client(Session):
 
     async def list_prompts(self, *, fresh: bool = False) -> list[ListedPrompt]:
         return await self._all("prompts/list", ListedPrompt, fresh)
+
+    async def list_skills(self, *, fresh: bool = False) -> list[Skill]:
+        """Empty if the server does not declare the extension."""
+        if skills.settings_in(self.server_capabilities) is None:
+            return []
+        return await self._all("skills/list", Skill, fresh)
+
+    async def get_skill(self, uri: str) -> Skill:
+        """The current entry of the skill whose SKILL.md has this URI, whether or not it is listed."""
+        if skills.settings_in(self.server_capabilities) is None:
+            raise ClientError("The server does not declare that it has skills.")
+        skill = (await self.request("skills/get", {"uri": uri})).get("skill")
+        if type(skill) is not dict or type(skill.get("uri")) is not str:
+            raise ClientError("The server answered skills/get without a skill.")
+        return Skill(skill)
+
+    async def read_skill(self, skill: Json, path: str = skills.MAIN_FILE) -> str | bytes:
+        """One of a skill's files, by its path or URI. Raises `SkillChanged` unless it fits the entry."""
+        file = skills.find_file(skill, path)
+        return skills.verified(skill, file, await self.read_resource(file["uri"], fresh=True))
+
+    async def read_directory(self, uri: str) -> list[ListedResource]:
+        """What a skill's folder holds now. A folder in it has the type "inode/directory"."""
+        if not (skills.settings_in(self.server_capabilities) or {}).get("directoryRead"):
+            raise ClientError("The server does not declare that it lists folders.")
+        method = "resources/directory/read"
+        found = await paging.collect(
+            lambda at: self.request(method, present(uri=uri, cursor=at)), method, None
+        )
+        return list(map(ListedResource, found))
 
     async def list_all(self, method: str, *, fresh: bool = False, limit: int | None = None) -> list[View]:
         """The items of every page of a list, or its first `limit` items."""
@@ -193,7 +224,7 @@ class Client(Session):
                 self._cache.clear()
         if on_progress or on_log:
             await call.caught_up()
-        return self._checked_page(method, result) if method in paging.LISTS else result
+        return self._checked_page(method, result) if method in paging.PAGED else result
 
     async def notify(self, method: str, params: Json | None = None) -> None:
         """Send a notification, such as `notifications/roots/list_changed` to a handshake server."""
@@ -272,7 +303,7 @@ class Client(Session):
                 items = request_headers.learn(items)
             self._task_tools.difference_update(tool["name"] for tool in items)
             self._task_tools.update(tool["name"] for tool in items if rounds.needs_task(tool))
-        page = {**page, paging.LISTS[method][0]: items}
+        page = {**page, paging.PAGED[method][0]: items}
         if self.version != STATELESS and page.get("nextCursor") == "":  # Such servers mean "no more".
             del page["nextCursor"]
         return page

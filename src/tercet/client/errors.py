@@ -27,6 +27,10 @@ class HttpError(ClientError):
         self.status = status
 
 
+class SkillChanged(ClientError):
+    """A file is not what the skill's entry describes. Get the entry again, and have it approved anew."""
+
+
 class Unreachable(ClientError):
     """No MCP server answers at the URL."""
 

@@ -12,6 +12,7 @@ LISTS = {
     "resources/templates/list": ("resourceTemplates", "uriTemplate"),
     "prompts/list": ("prompts", "name"),
 }
+PAGED = LISTS | {"skills/list": ("skills", "uri"), "resources/directory/read": ("resources", "uri")}
 
 _MAX_PAGES = 20_000
 _MAX_ITEMS = 2_000_000
@@ -19,7 +20,7 @@ _MAX_IDLE_PAGES = 500  # Pages with nothing new are fine where a server filters 
 
 
 def items_of(page: Json, method: str) -> list[Json]:
-    field, key = LISTS[method]
+    field, key = PAGED[method]
     items = page.get(field) or []
     if type(items) is list and all(type(item) is dict and type(item.get(key)) is str for item in items):
         return items
@@ -34,7 +35,7 @@ async def collect(
     cursor, previous, idle_pages = None, None, 0
     while len(cursors) < _MAX_PAGES and len(items) < _MAX_ITEMS and idle_pages < _MAX_IDLE_PAGES:
         page = await page_at(cursor)
-        found = page[LISTS[method][0]]
+        found = page[PAGED[method][0]]
         idle_pages += not found or found == previous
         items += found
         cursor, previous = page.get("nextCursor"), found

@@ -4,7 +4,7 @@
 read as a `str` without a check for `None`.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 from tercet.client.view import View
 from tercet.protocol.wire import Json
@@ -89,6 +89,18 @@ class ListedPrompt(Named):
     arguments: list[ListedArgument] | None
 
 
+class SkillFile(View):
+    uri: str
+    digest: str
+    size: int
+
+
+class Skill(View):
+    uri: str
+    frontmatter: Json
+    resources: list[SkillFile] | Literal["dynamic"]
+
+
 class TextOrBlob(View):
     uri: str
     mime_type: str | None
@@ -162,6 +174,7 @@ class ListResult(CacheableResult):
     resources: list[ListedResource]
     resource_templates: list[ListedTemplate]
     prompts: list[ListedPrompt]
+    skills: list[Skill]
     next_cursor: str | None
 
 

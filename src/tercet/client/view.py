@@ -5,7 +5,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
 # These hold the user's own data, whose keys are no protocol fields.
-_DATA = frozenset({"structuredContent", "inputSchema", "outputSchema", "requestedSchema", "_meta", "data"})
+_DATA = frozenset(
+    {"structuredContent", "inputSchema", "outputSchema", "requestedSchema", "_meta", "data", "frontmatter"}
+)
 
 # Only fields that the protocol lets a peer leave out have a default, so that a typo still raises.
 _ABSENT: dict[str, Any] = {"isError": False} | dict.fromkeys(

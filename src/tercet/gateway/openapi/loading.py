@@ -15,6 +15,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from tercet import SettingError, ToolError
+from tercet.extras import needs
 from tercet.gateway.openapi import http, references
 from tercet.gateway.openapi.credentials import fixed_headers
 from tercet.gateway.openapi.document import Document, text
@@ -143,9 +144,9 @@ def _parse(data: bytes, name: str) -> Any:
             raise SettingError(f"{name} is a web page. Name the JSON or YAML document that it shows.")
         if re.match(r"\s*(?:\{|/[/*])", source) and not name.lower().endswith((".yaml", ".yml")):
             return json.loads(source, parse_constant=lambda _: None)
-        from tercet.gateway.openapi import yaml
-
-        return yaml.parse(source)
+        with needs("openapi"):
+            from tercet.yaml_reader import read_yaml
+        return read_yaml(source)
     except SettingError:
         raise
     except UnicodeError as error:

@@ -1,4 +1,4 @@
-"""YAML as OpenAPI defines it: version 1.2, with only what JSON can hold.
+"""YAML 1.2 with only what JSON can hold, as OpenAPI and skills use it.
 
 PyYAML's loaders follow 1.1, where `no` is false, `1:30` is 90 and a date is no string, and they bound neither
 nesting nor aliases. So only its parser is used.
@@ -8,11 +8,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tercet.extras import needs
-from tercet.protocol import MAX_NESTING
+import yaml
 
-with needs("openapi"):
-    import yaml
+from tercet.protocol import MAX_NESTING, Json
 
 MAX_ALIASED_VALUES = 2_000_000
 
@@ -23,9 +21,19 @@ _WORDS = {
     for spelling in (word, word.title(), word.upper())
 } | {"~": None, "": None}
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_FRONTMATTER = re.compile(r"(---[ \t]*[\r\n].*?)(?<=[\r\n])---[ \t]*(?:[\r\n]|\Z)", re.DOTALL)
 
 
-def parse(text: str) -> Any:
+def read_frontmatter(text: str) -> Json:
+    """The fields between the two `---` lines that begin a Markdown file. Raises `ValueError`."""
+    if not (found := _FRONTMATTER.match(text)):
+        raise ValueError("it must begin with frontmatter: a line of ---, the fields, and another line of ---")
+    if not isinstance(fields := read_yaml(found[1]) or {}, dict):
+        raise ValueError("its frontmatter must hold fields, such as `name: value`")
+    return fields
+
+
+def read_yaml(text: str) -> Any:
     """Raises `ValueError`, which names the line."""
     events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     try:
