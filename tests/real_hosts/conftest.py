@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.host.launch import chromium
 from tests.real_hosts.hosts import HOSTS
 from tests.real_hosts.model import Model
 from tests.support.processes import serving
@@ -22,9 +23,15 @@ def only_loopback():
         pytest.exit("Hosts run only where there is no network but loopback. Use `make hosts`.", 2)
 
 
-@pytest.fixture(
-    scope="module", params=[pytest.param(each, marks=pytest.mark.xdist_group(each)) for each in HOSTS]
-)
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A host's tests share its runs, so they go to one worker."""
+    for item in items:
+        if item.path.parent == SHOP.parent:
+            item.add_marker(pytest.mark.xdist_group(item.callspec.params["name"]))
+
+
+@pytest.fixture(scope="module", params=HOSTS)
 def name(request):
     return request.param
 
@@ -35,13 +42,21 @@ def transport(request):
 
 
 @pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
 def new_host(name, tmp_path_factory):
     """Makes the host, with a server that `tercet install` has added. Over HTTP, that is served here."""
     with ExitStack() as stack:
 
         def make(transport="stdio", server=SHOP, *, defer=False, env=()):
             host = HOSTS[name](tmp_path_factory.mktemp(name), stack.enter_context(closing(Model())))
-            if transport == "http":
+            if str(server).startswith("http://"):
+                host.config = host.install(server)
+            elif transport == "http":
                 words = ("gateway", server, "--defer") if defer else ("run", server)
                 host.config = host.install(stack.enter_context(serving(*words)))
             elif defer:

@@ -9,6 +9,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from tests.server.asking import Opener
 from tests.support.processes import TERCET
 
 KEY = "dummy-key-for-the-scripted-model"
@@ -19,6 +20,7 @@ class Host:
     program: str  # A glob in node_modules.
     ready: str  # On its screen, once it takes a message.
     complain = None  # What a person types for the prompt `complain`, with the argument `kettle`.
+    login = ("mcp", "login", "shop")  # Its command to sign in.
     yes = no = ()  # The keys that answer a confirmation, in a host that can ask.
 
     def __init__(self, folder, model):
@@ -34,6 +36,7 @@ class Host:
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
             "DO_NOT_TRACK": "1",
+            "TERCET_ASK_IN_BROWSER": "0",
         }
         self.env |= {"SHOP_REGION": "eu", "SHOP_SECRET": "hidden", "SHOP_TOKEN": "passed"}
         self.set_up()
@@ -41,6 +44,14 @@ class Host:
     def write(self, name, content):
         (file := self.home / name).parent.mkdir(parents=True, exist_ok=True)
         file.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
+
+    def give_browser(self):
+        """One that only writes down what it is told to open."""
+        opener = Opener(self.home.parent)
+        self.write("bin/xdg-open", "#!/bin/sh\n" + opener.env["BROWSER"].replace("%s", '"$1" 2>/dev/null'))
+        (program := self.home / "bin/xdg-open").chmod(0o755)
+        self.env |= opener.env | {"BROWSER": str(program), "PATH": f"{program.parent}:{self.env['PATH']}"}
+        return opener
 
     def tercet(self, *words):
         return self.execute([*TERCET, *words])
@@ -119,6 +130,7 @@ class Codex(Host):
         settings = f"""model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
+mcp_oauth_credentials_store = "file"
 analytics.enabled = false
 feedback.enabled = false
 
@@ -142,6 +154,7 @@ trust_level = "trusted"
 class GeminiCli(Host):
     name, program = "gemini-cli", "@google/gemini-cli/bundle/gemini.js"
     ready, complain = "1 MCP server", "/complain kettle"
+    login = None  # It has only `/mcp auth`.
 
     def set_up(self):
         self.env |= {
@@ -167,6 +180,7 @@ class GeminiCli(Host):
 class OpenCode(Host):
     name, program = "opencode", "opencode-linux-*64/bin/opencode"
     complain = "--command shop:complain kettle"
+    login = ("mcp", "auth", "shop")
 
     def set_up(self):
         switches = ("MODELS_FETCH", "DEFAULT_PLUGINS", "AUTOUPDATE", "LSP_DOWNLOAD", "SHARE")

@@ -101,3 +101,9 @@ def surroundings() -> str:
     """Where the server runs."""
     variables = sorted(f"{name}={value}" for name, value in os.environ.items() if name.startswith("SHOP_"))
     return f"<{os.getcwd()} {' '.join(variables)}>"
+
+
+@mcp.tool
+def whoami(ctx: Context) -> str:
+    """Who is signed in."""
+    return f"Signed in as {ctx.caller.subject}."

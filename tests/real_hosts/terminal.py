@@ -52,17 +52,37 @@ class Terminal:
         self.wait_for(f"(?s){re.escape(text)}.*{LAST_WORDS}")
         return model.seen
 
+    def wait_for_tools(self):
+        """A host may take messages before its servers have started."""
+        self.wait_for(self._host.ready)
+        for number in range(30):
+            self.converse({}, f"Hello {number}.")
+            if self._host.model.offered("place_order"):
+                break
+
 
 @contextmanager
-def in_terminal(host):
+def in_terminal(host, command):
     terminal = Terminal(host)
-    terminal.tmux("new-session", "-d", "-x", 160, "-y", 50, "-c", host.project, *host.interactive())
+    terminal.tmux(
+        "start-server",
+        ";",
+        "set",
+        "-g",
+        "remain-on-exit",
+        "on",
+        ";",
+        "new-session",
+        "-d",
+        "-x",
+        160,
+        "-y",
+        50,
+        "-c",
+        host.project,
+        *command,
+    )
     try:
-        terminal.wait_for(host.ready)
-        for number in range(30):  # A host may take messages before its servers have started.
-            terminal.converse({}, f"Hello {number}.")
-            if host.model.offered("place_order"):
-                break
         yield terminal
     finally:
         terminal.tmux("kill-server", check=False)

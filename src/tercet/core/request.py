@@ -4,6 +4,7 @@ import re
 from asyncio import Task
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property, reduce
+from math import inf
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import unquote
@@ -11,6 +12,7 @@ from urllib.parse import unquote
 from tercet.core.limits import Limits
 from tercet.core.peers import Caller, ClientInfo, Peer
 from tercet.core.storage import Storage
+from tercet.protocol.content import present
 from tercet.protocol.errors import MissingScopes
 from tercet.protocol.methods import METHODS
 from tercet.protocol.wire import CLIENT_INFO, Json, RequestId, notification
@@ -77,12 +79,14 @@ class Request:
     mounted = False  # Whether it has come through an outer server.
     made_from: "Request | None" = None  # See `origin`.
     call: Any = None  # The running call that it is part of.
+    own_capabilities: Json | None = None  # What the client declared, where a browser shows forms for it.
 
     # The core keeps these on the client's own request.
     task: Task[Any]  # The one that serves it.
     in_place: "tuple[Any, Entry, Request] | None" = None  # While a handler runs in that task.
     cancelled = False  # Whether that handler was cancelled.
     confirmed = False  # Whether the user said yes to it.
+    progress = -inf  # The last that was sent.
     shared_result: Json | None = None  # A result that never changes, whose encoding the edge may keep.
     encoded_content: tuple[Json, Any] | None = None  # Structured content, and the JSON that it already has.
 
@@ -236,6 +240,13 @@ class Request:
 
     async def notify(self, method: str, params: Json) -> None:
         await self.peer.send(notification(method, params))
+
+    async def report_progress(self, progress: float, total: float | None, message: str | None) -> None:
+        """Sent if the client asked for progress, and only if it has grown, as the specification demands."""
+        if (token := self.meta.get("progressToken")) is not None and self.origin.progress < progress < inf:
+            self.origin.progress = progress
+            params = present(progressToken=token, progress=progress, total=total, message=message)
+            await self.notify("notifications/progress", params)
 
 
 def compose(middleware: Sequence[Middleware], handler: Handler) -> Handler:

@@ -226,7 +226,7 @@ class Server(Decorators):
         if transport == "stdio":
             from tercet.transport.stdio import serve_stdio
 
-            await serve_stdio(self.running())
+            await serve_stdio(self.running(), asks_in_browser=settings.flag("ASK_IN_BROWSER", True))
         elif transport in ("http", "streamable-http"):
             from tercet.server.listening import serve_http
 
@@ -260,6 +260,7 @@ class Server(Decorators):
             origins=origins,
             routes=lambda: [route for each in self._servers() for route in each._routes],
             is_ready=self._is_ready,
+            asks_in_browser=settings.flag("ASK_IN_BROWSER", True),
         )
 
     def running(self) -> AbstractAsyncContextManager[Edge]:

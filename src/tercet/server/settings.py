@@ -14,8 +14,8 @@ def setting(name: str) -> str | None:
     return os.environ.get(f"TERCET_{name}", "").strip() or None
 
 
-def flag(name: str) -> bool:
-    value = (setting(name) or "0").lower()
+def flag(name: str, default: bool = False) -> bool:
+    value = (setting(name) or str(default)).lower()
     if value not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
         raise SettingError(f"TERCET_{name} takes 1 or 0, not {value!r}.")
     return value in ("1", "true", "yes", "on")

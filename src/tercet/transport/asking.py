@@ -1,10 +1,11 @@
-"""Questions for handshake clients.
+"""Questions for handshake clients, and for any client whose forms are shown in a browser.
 
 The core only knows rounds. For these clients the edge plays the stateless client's part: it sends
 each question as a request of its own, and calls again with the answers.
 """
 
 import asyncio
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -14,11 +15,14 @@ from tercet.core.request import Request
 from tercet.core.runtime import Runtime
 from tercet.core.shares import Shares
 from tercet.core.threads import settle
+from tercet.core.timers import spawn
 from tercet.protocol import wire
 from tercet.protocol.errors import ProtocolError, ToolError
-from tercet.protocol.versions import question_for_handshake
+from tercet.protocol.versions import STATELESS, question_for_handshake
 from tercet.protocol.wire import Json
+from tercet.transport.browser import forms_among
 from tercet.transport.link import Link
+from tercet.transport.requests import version_of
 
 
 class Asking:
@@ -33,9 +37,17 @@ class Asking:
 
     async def until_answered(self, request: Request, link: Link, result: Json) -> Json:
         while result.get("resultType") == "input_required":
-            token = result["requestState"]
+            token, questions = result["requestState"], result.get("inputRequests", {})
+            forms = forms_among(questions, request)
+            if not forms and version_of(request, link) is STATELESS:
+                break
+            if forms and link.question_links:
+                return await link.question_links.leave(request, forms, token)
             try:
-                answers = await self._ask(link, result["inputRequests"], token)
+                if forms and link.desktop:
+                    answers = await self._ask_on_desktop(link.desktop.ask(request, forms), link, token)
+                else:
+                    answers = await self._ask(link, questions, token)
                 params = {**request.params, "inputResponses": answers, "requestState": token}
                 result = await self._runtime.handle(request.again(params))
             finally:
@@ -83,6 +95,22 @@ class Asking:
             self._confirmations.release(link.sender, count)
             for id in ids.values():
                 del self._waiting[link.scope, id]
+
+    async def _ask_on_desktop(self, asking: Coroutine[Any, Any, Json], link: Link, token: str) -> Json:
+        runtime = self._runtime
+        showing, key = spawn(asking), (link.scope, runtime.bus.new_id())
+        ended = self._waiting[key] = runtime.loop.create_future()
+        showing.add_done_callback(lambda _: settle(ended, {}))
+        try:
+            if runtime.draining:
+                raise shutting_down()
+            await self._wait([ended], token)
+            if ended.done() and isinstance(error := ended.result(), ProtocolError):
+                raise error
+            return showing.result() if showing.done() else {}
+        finally:
+            showing.cancel()
+            del self._waiting[key]
 
     async def _wait(self, answers: list[asyncio.Future[Any]], token: str) -> None:
         """Until all are in, or the call has ended without them."""

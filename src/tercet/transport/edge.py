@@ -22,7 +22,9 @@ from tercet.protocol.versions import STATELESS, WITH_BATCHES, for_handshake
 from tercet.protocol.wire import SERVER_INFO, Json, Refused, RequestId, encode, failure, id_of
 from tercet.state.base import StateUnavailable
 from tercet.transport.asking import Asking
+from tercet.transport.browser import stand_in
 from tercet.transport.link import Link
+from tercet.transport.quirks import ADDED_ARGUMENT, drop_added_argument, with_links_as_text
 from tercet.transport.requests import read_request, version_of
 from tercet.transport.transfers import LARGE_BYTES
 
@@ -54,6 +56,10 @@ class Edge:
             request, version = read_request(message, link, self.runtime, not batched)
         except ProtocolError as error:
             return _refusal(error, link, id_of(message))
+        if request.method == "tools/call" and ADDED_ARGUMENT in (request.params.get("arguments") or ()):
+            drop_added_argument(request)
+        if link.desktop or (link.question_links and request.method.startswith("tools/")):
+            stand_in(request)
         return self._reply(request, link, version, None)
 
     def reply_later(self, request: Request, link: Link, pending: Awaitable[Json]) -> Awaitable[bytes | None]:
@@ -70,8 +76,8 @@ class Edge:
         key = link.scope, request.id
         self._cancellable[key] = task
         try:
-            result = await (pending or self.runtime.handle(request))
-            if version is not STATELESS and "requestState" in result:
+            result = await (pending or (link.question_links or self.runtime).handle(request))
+            if "requestState" in result:
                 result = await self._asking.until_answered(request, link, result)
             reply = self._encode(request, result, version)
             if len(reply) > LARGE_BYTES and not link.can_hold(reply):
@@ -139,7 +145,8 @@ class Edge:
         if version is STATELESS:
             meta = {**result["_meta"], **self._meta} if "_meta" in result else self._encoded_meta
             return {"resultType": "complete", **result, "_meta": meta}
-        return for_handshake(request.method, result, version)
+        shaped = for_handshake(request.method, result, version)
+        return with_links_as_text(request, shaped) if request.method == "tools/call" else shaped
 
     def _failed(self, request: Request, link: Link, version: str, error: BaseException) -> bytes:
         outcome = explain(request, error)

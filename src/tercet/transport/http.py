@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from tercet.core.failures import state_unavailable
 from tercet.protocol.errors import ProtocolError
@@ -19,6 +20,9 @@ from tercet.transport.origins import Origins
 from tercet.transport.routes import CustomRoute, CustomRoutes
 from tercet.transport.sessions import read_session_id
 from tercet.transport.transfers import LARGE_BYTES
+
+if TYPE_CHECKING:
+    from tercet.transport.browser.links import QuestionLinks
 
 _USUAL_ACCEPT = b"application/json, text/event-stream"
 _UNDECLARED: dict[bytes | None, Handshake] = {
@@ -37,6 +41,7 @@ class HttpApp:
         origins: Origins,
         routes: Callable[[], Sequence[CustomRoute]],
         is_ready: Callable[[], Awaitable[bool]],
+        asks_in_browser: bool,
     ) -> None:
         self._routes, self._is_ready = routes, is_ready
         self._custom: CustomRoutes | None = None
@@ -44,11 +49,17 @@ class HttpApp:
         self._path = f"/{path.strip('/')}".rstrip("/")
         self._origins, self._gate = origins, gate
         self.has_auth = gate is not None
+        self._asks_in_browser = asks_in_browser
+        self._question_links: QuestionLinks | None = None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Edge]:
         """Auth starts first and stops last, since calls need it to their end."""
         async with self._gate.running() if self._gate else nullcontext(), self._running() as edge:
+            if self._asks_in_browser and self._gate and self._gate.sign_in:
+                from tercet.transport.browser.links import QuestionLinks
+
+                self._question_links = QuestionLinks(edge.runtime, self._gate.sign_in)
             yield edge
 
     def lifespan(self, app: object = None) -> AbstractAsyncContextManager[None]:
@@ -70,6 +81,7 @@ class HttpApp:
                 return await _preflight(exchange)
             if self._gate:
                 await self._gate.admit(exchange)
+                exchange.question_links = self._question_links
             _read_headers(exchange)
             if scope["method"] == "POST":
                 reply = await self._post(edge, exchange)
@@ -141,6 +153,10 @@ class HttpApp:
             await exchange.finish(encode({"status": status}), 200 if status == "ok" else 503)
             return True
         self._origins.check(exchange)
+        if (links := self._question_links) and await links.serve(
+            route, exchange.asgi, exchange.receive, send
+        ):
+            return True
         if self._gate is None or not self._gate.serves(route):
             raise Refused(
                 f"There is nothing here. The MCP endpoint is {mounted_at}{self._path or '/'}.", status=404

@@ -1,5 +1,5 @@
 from asyncio import Task
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tercet.core.peers import Peer
 from tercet.core.request import Request
@@ -7,6 +7,10 @@ from tercet.protocol.errors import ProtocolError
 from tercet.protocol.methods import Method
 from tercet.protocol.versions import HANDSHAKE
 from tercet.protocol.wire import TASKS, Json, as_dict
+
+if TYPE_CHECKING:
+    from tercet.transport.browser.desktop import Desktop
+    from tercet.transport.browser.links import QuestionLinks
 
 
 class Handshake(NamedTuple):
@@ -32,6 +36,9 @@ class Link(Peer):
     handshake: Handshake | None = None
     # Requests with the same scope can cancel and answer one another.
     scope: str | None = None
+    # The ways to reach the user where the client cannot ask.
+    desktop: "Desktop | None" = None
+    question_links: "QuestionLinks | None" = None
     task: Task[Any] | None = None  # The one that serves an exchange, until there is a reply.
 
     @property

@@ -3,18 +3,22 @@
 import asyncio
 from contextlib import AbstractAsyncContextManager
 
+from tercet.transport.browser import has_desktop
+from tercet.transport.browser.desktop import Desktop
 from tercet.transport.connection import Connection
 from tercet.transport.edge import Edge
 from tercet.transport.pipes import open_pipes
 from tercet.transport.process import on_stop_signal
 
 
-async def serve_stdio(running: AbstractAsyncContextManager[Edge]) -> None:
+async def serve_stdio(running: AbstractAsyncContextManager[Edge], *, asks_in_browser: bool) -> None:
     ended = asyncio.Event()
     pipes = open_pipes(ended.set)
     with on_stop_signal(lambda _: ended.set(), chain=False):
         async with running as edge:
             connection = Connection(edge, pipes.write)
+            if asks_in_browser and has_desktop():
+                connection.desktop = Desktop(edge.runtime)
             await pipes.start(connection.receive, connection.writable)
             await ended.wait()
             connection.receive(b"\n")  # The last line may lack its end.
@@ -25,3 +29,5 @@ async def serve_stdio(running: AbstractAsyncContextManager[Edge]) -> None:
             while (connection.tasks or pipes.backlog) and loop.time() < deadline:
                 await asyncio.sleep(0.005)
             await connection.close()
+            if connection.desktop:
+                connection.desktop.close()

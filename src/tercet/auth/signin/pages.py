@@ -1,4 +1,4 @@
-"""The pages that a user sees. They have no scripts, and cannot be framed."""
+"""The pages that a user sees while they sign in."""
 
 from collections.abc import Sequence
 from html import escape
@@ -6,39 +6,8 @@ from urllib.parse import urlsplit
 
 from starlette.responses import HTMLResponse
 
+from tercet.auth.pages import page
 from tercet.auth.signin.clients import OAuthClient, stays_on_the_device
-
-_HEADERS = {
-    # No form-action: browsers would apply it to the redirects that follow, wherever the provider leads.
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; "
-    "base-uri 'none'",
-    "X-Frame-Options": "DENY",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
-_STYLE = """
-:root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
-main { max-width: 32rem; margin: 10vh auto; padding: 0 1.25rem; overflow-wrap: anywhere }
-h1 { font-size: 1.4rem; line-height: 1.3 }
-dt { margin-top: 1rem; font-weight: 600 }
-dd, ul { margin: 0 }
-ul { padding-left: 1.25rem }
-.note { margin: 1.5rem 0; padding: .75rem 1rem; border-left: 4px solid #d97706; background: #d977061a }
-button { margin-right: .5rem; font: inherit }
-button { padding: .5rem 1.5rem; border: 1px solid #8888; border-radius: 6px }
-button:first-of-type { border-color: #1d4ed8; background: #1d4ed8; color: white }
-"""
-
-
-def page(title: str, body: str, status: int = 200) -> HTMLResponse:
-    """`title` is text, and `body` is HTML."""
-    html = (
-        '<!doctype html><html lang="en"><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(title)}</title><style>{_STYLE}</style><main><h1>{escape(title)}</h1>{body}</main></html>"
-    )
-    return HTMLResponse(html, status, _HEADERS)
 
 
 def error_page(reason: str, status: int) -> HTMLResponse:

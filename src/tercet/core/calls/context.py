@@ -1,5 +1,6 @@
 """What a handler can know and do while it runs."""
 
+import re
 from base64 import b64decode
 from collections.abc import Coroutine, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, cast, overload
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Lifespan = TypeVar("Lifespan", default=Any)
+
+_WHOLE_URL = r"(?i)https?://[^\s/?#]\S*|(?!https?:)[a-z][a-z0-9+.-]*:\S+"
 
 # By HTTP status. A client that gets one of these sends its request again, and the tool would run twice.
 _INVITING_A_RETRY = {
@@ -104,7 +107,8 @@ class Context(Generic[Lifespan]):
 
     @property
     def client_capabilities(self) -> Json:
-        return self._latest.capabilities
+        own = self._latest.own_capabilities
+        return self._latest.capabilities if own is None else own
 
     @property
     def state(self) -> dict[str, Any]:
@@ -136,11 +140,10 @@ class Context(Generic[Lifespan]):
     ) -> None:
         if (call := self._call) and call.as_task:
             call.status = message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")
-        elif self._attended and (token := self.meta.get("progressToken")) is not None:
-            params = present(
-                progressToken=token, progress=_number(progress), total=_number(total), message=message
+        elif self._attended:
+            await self._latest.report_progress(
+                _number(progress), None if total is None else _number(total), message
             )
-            await self._latest.notify("notifications/progress", params)
 
     @on_loop
     async def read_resource(self, uri: str) -> list[EmbeddedResource]:
@@ -214,6 +217,8 @@ class Context(Generic[Lifespan]):
     @on_loop
     def elicit_url(self, message: str, url: str, *, key: str | None = None) -> Unanswered[Answer[None]]:
         """Ask the user to open a page. Accepting means that they will, not that they have finished."""
+        if not re.fullmatch(_WHOLE_URL, url := str(url)):  # It is not quoted, since it may hold a secret.
+            raise ValueError("elicit_url needs a whole URL with no spaces, such as https://example.com/page.")
 
         async def ask() -> Answer[None]:
             return Answer(
@@ -299,9 +304,9 @@ class Context(Generic[Lifespan]):
         return self.log("error", data, logger_name=logger_name)
 
 
-def _number(value: float | None) -> float | None:
+def _number(value: float) -> float:
     """A Decimal would go out as text."""
-    return value if value is None or type(value) is int else float(value)
+    return value if type(value) is int else float(value)
 
 
 def _action(answer: Json) -> Any:

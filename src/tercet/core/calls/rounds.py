@@ -50,9 +50,10 @@ class Confirmations:
         """The question to ask before the tool starts; or None, where the host's approval stands in for it."""
         assert tool.confirm is not None
         params = confirmation(tool.confirm(request))
-        if needed := lacking(request, ELICIT, params):
-            if self._trusts_host_approval:
-                return None
+        needed = lacking(request, ELICIT, params)
+        if self._trusts_host_approval and (needed or request.own_capabilities is not None):
+            return None
+        if needed:
             raise cannot_ask(needed, _TRUST_ADVICE)
         token = _token(urandom(16).hex(), tool, request)
         await self._storage.put_once(request.peer.sender, f"question:{token}", b"", self._seconds)

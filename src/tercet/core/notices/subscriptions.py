@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import msgspec
 
 from tercet.core.bus import Bus
+from tercet.core.calls.questions import require_tasks
 from tercet.core.catalog.catalog import Catalog
 from tercet.core.failures import logger
 from tercet.core.limits import Limits
@@ -31,6 +32,7 @@ class _Filter(msgspec.Struct, rename="camel"):
     resources_list_changed: bool = False
     prompts_list_changed: bool = False
     resource_subscriptions: list[str] = []
+    task_ids: list[str] = []
 
 
 class Subscriptions:
@@ -54,6 +56,8 @@ class Subscriptions:
             wanted = msgspec.convert(request.params["notifications"], _Filter)
         except msgspec.ValidationError as error:
             raise BadArguments(f"params.notifications: {error}") from None
+        if wanted.task_ids:  # They are never agreed to, so a client that has the capability polls.
+            require_tasks(request)
         uris = wanted.resource_subscriptions
         self.check(request, uris, len(uris))
         for uri in uris:  # So that a guard sees a subscription in the same form in every version.

@@ -1,0 +1,44 @@
+"""Forms and confirmations for clients that cannot ask them, put to the user in a browser.
+
+The core is told that such a client can ask, and the edge takes its forms out of each round.
+"""
+
+import os
+import sys
+
+from tercet.core.calls.questions import ELICIT, can_follow_tasks, lacking
+from tercet.core.request import Request
+from tercet.protocol.wire import Json, as_dict
+
+
+def has_desktop() -> bool:
+    """Whether a page that this process opens would be in front of its user."""
+    if sys.platform in ("darwin", "win32") and "SSH_CONNECTION" not in os.environ:
+        return True
+    return any(os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
+
+
+def stand_in(request: Request) -> None:
+    """Declare forms in the client's place."""
+    if lacking(request, ELICIT, {}) and not _may_be_a_task(request):
+        own = request.own_capabilities = request.capabilities
+        request.capabilities = {**own, "elicitation": {**as_dict(own.get("elicitation")), "form": {}}}
+
+
+def _may_be_a_task(request: Request) -> bool:
+    """A task's questions are not part of a round: the client polls for them."""
+    if request.method != "tools/call" or not can_follow_tasks(request):
+        return False
+    found = request.catalog.find("tool", request.params["name"], request)
+    return bool(found and getattr(found[0], "task", False))
+
+
+def forms_among(questions: Json, request: Request) -> Json:
+    """The params of those that go to the browser, by key."""
+    if request.own_capabilities is None:
+        return {}
+    return {
+        key: question["params"]
+        for key, question in questions.items()
+        if question["method"] == ELICIT and question["params"].get("mode", "form") == "form"
+    }

@@ -1,0 +1,142 @@
+"""Over HTTP with sign-in: the call ends with a link, and the same call goes on once its user has answered.
+
+The link is no secret, since the model reads it. The page needs the user's own sign-in, in their browser.
+"""
+
+from contextlib import suppress
+from hashlib import sha256
+from secrets import token_urlsafe
+from time import time
+
+import msgspec
+from starlette.requests import Request as WebRequest
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from tercet.auth.pages import page
+from tercet.auth.signin.requests import BadRequest, read_body
+from tercet.auth.signin.service import SignInService
+from tercet.core.failures import interrupted
+from tercet.core.request import Request
+from tercet.core.runtime import Runtime
+from tercet.protocol.content import error_result
+from tercet.protocol.wire import Json, encode
+from tercet.state.base import StateUnavailable
+from tercet.transport.browser.page import QuestionPage, closed_page
+
+_ROUTE = "/auth/questions/"
+
+_NEXT_STEP = "Go back to your chat and say so, for the call to go on."
+
+
+class _Waiting(msgspec.Struct):
+    """A call whose page is open."""
+
+    page: QuestionPage
+    user: str
+    request_state: str
+    closes_at: float
+
+
+class _Answered(msgspec.Struct, rename="camel"):
+    request_state: str
+    input_responses: Json
+
+
+class QuestionLinks:
+    """In the state, `link:CALL` has a page's id, `page:ID` what it shows, `open:SECRET` the one right to
+    answer the form that it shows, and `answered:ID` the answers, which one call takes."""
+
+    def __init__(self, runtime: Runtime, sign_in: SignInService) -> None:
+        self._runtime, self._storage, self._sign_in = runtime, runtime.storage, sign_in
+
+    async def handle(self, request: Request) -> Json:
+        """A call that was made before goes on with its answers, or else gets its link again."""
+        is_new_call = request.method == "tools/call" and "requestState" not in request.params
+        if is_new_call and request.own_capabilities is not None:
+            with suppress(StateUnavailable):  # A call that does not ask needs no state.
+                if id := (await self._storage.get(f"link:{_digest(request)}") or b"").decode():
+                    if answered := await self._storage.take(f"answered:{id}"):
+                        request.params = {**request.params, **msgspec.json.decode(answered)}
+                    elif await self._storage.get(f"page:{id}"):
+                        return _result(request, id, "The user has not answered yet, so nothing more ran.")
+        return await self._runtime.handle(request)
+
+    async def leave(self, request: Request, forms: Json, request_state: str) -> Json:
+        """The result for a call that must wait for these forms."""
+        assert request.caller is not None
+        runtime, id = self._runtime, token_urlsafe(16)
+        seconds = runtime.limits.question_seconds
+        has_begun = request_state in runtime.runner.parked.calls or "requestState" in request.params
+        try:
+            shown = QuestionPage.about(request, runtime.info["name"], forms)
+            await self._save(id, _Waiting(shown, request.caller.user, request_state, time() + seconds))
+            await self._storage.put(request.peer.sender, f"link:{_digest(request)}", id.encode(), seconds)
+        except BaseException as error:
+            runtime.runner.parked.abandon(request_state)
+            if has_begun and isinstance(error, StateUnavailable):
+                raise interrupted("The shared state cannot be reached to ask the user.") from None
+            raise
+        if has_begun:
+            return _result(
+                request, id, "The call is paused for an answer from the user, and has not finished."
+            )
+        return _result(request, id, "Nothing ran, because the user must answer a question first.")
+
+    async def serve(self, route: str, scope: Scope, receive: Receive, send: Send) -> bool:
+        """Serve a question's page; or return False."""
+        if is_own := route.startswith(_ROUTE):
+            response = await self._respond(route.removeprefix(_ROUTE), WebRequest(scope, receive))
+            await response(scope, receive, send)
+        return is_own
+
+    async def _respond(self, id: str, request: WebRequest) -> Response:
+        try:
+            body = await read_body(request) if request.method == "POST" else None
+            if isinstance(who := await self._sign_in.browser_user(request), Response):
+                return who
+            return await self._respond_to(id, who.user, body)
+        except BadRequest as error:
+            return page("Your answer did not arrive", f"<p>{error}</p>", error.status)
+        except StateUnavailable:
+            return page("The server is not available", "<p>Nothing was done. Try again shortly.</p>", 503)
+
+    async def _respond_to(self, id: str, user: str, body: bytes | None) -> Response:
+        if not (stored := await self._storage.get(f"page:{id}")):
+            return closed_page()
+        waiting = msgspec.json.decode(stored, type=_Waiting)
+        if waiting.user != user:
+            return page("This question is for someone else", "<p>You are signed in as another user.</p>", 403)
+        shown, secret = waiting.page, waiting.page.secret
+        if body is None:
+            return shown.show()
+        if refusal := shown.take(body):
+            return refusal
+        if await self._storage.take(f"open:{secret}") is None or (seconds := waiting.closes_at - time()) <= 0:
+            return closed_page()
+        if shown.forms:
+            await self._save(id, waiting)
+        else:
+            answered = encode(_Answered(waiting.request_state, shown.answers))
+            await self._storage.put_once(user, f"answered:{id}", answered, seconds)
+            await self._storage.put(user, f"page:{id}", b"", seconds)
+        return shown.after_answer(_NEXT_STEP)
+
+    async def _save(self, id: str, waiting: _Waiting) -> None:
+        seconds = max(waiting.closes_at - time(), 0.001)
+        await self._storage.put_once(waiting.user, f"open:{waiting.page.secret}", b"", seconds)
+        await self._storage.put(waiting.user, f"page:{id}", encode(waiting), seconds)
+
+
+def _digest(request: Request) -> str:
+    call = [request.owner, request.params["name"], request.params.get("arguments") or {}]
+    return sha256(msgspec.json.encode(call, order="sorted")).hexdigest()
+
+
+def _result(request: Request, id: str, state: str) -> Json:
+    assert request.caller is not None
+    return error_result(
+        f"{state} Give the user this link, which works only in their own browser:\n"
+        f"{request.caller.issuer}{_ROUTE}{id}\n"
+        f"Once they have answered there, call {request.params['name']} again with the same arguments."
+    )
