@@ -34,7 +34,7 @@ hosts: $(READY)  ## Four real hosts. ONLY='codex and stdio' picks tests, and CAC
 
 windows: $(READY)  ## Windows Python under Wine. ONLY=tests/cli picks tests, and CACHE is where it goes.
 	tests/wine/install $(abspath $(CACHE))/wine
-	tests/wine/run $(abspath $(CACHE))/wine $(or $(ONLY),@tests/wine/tests.txt)
+	tests/wine/run $(abspath $(CACHE))/wine $(or $(ONLY),@tests/desktop.txt)
 
 bench: $(READY) node  ## Needs wrk.
 	$(BIN)/pip install --quiet --requirement bench/requirements.txt
