@@ -353,3 +353,17 @@ async def test_a_tasks_timeout_holds_for_every_client(as_task):
 
     async with Client(mcp, version=STATELESS if as_task else "2025-11-25") as client:
         assert "Timed out" in (await client.call_tool("slow")).content[0].text
+
+
+async def test_a_plain_server_shares_its_lists_and_starts_no_task_for_a_call(version):
+    async def task_count() -> int:
+        return len(asyncio.all_tasks() - talk.connection.tasks - before)
+
+    mcp = Server("s")
+    mcp.add_tool(task_count)
+    async with in_process(mcp, version) as talk, mcp.running() as edge:
+        for _ in range(2):
+            await talk.request("tools/list")
+        assert len(edge._encodings) == 1
+        before = asyncio.all_tasks()
+        assert text_of(await talk.call("task_count")) == "0"

@@ -31,9 +31,8 @@ def read_request(message: Json, link: Link, runtime: Runtime, direct: bool) -> t
         entry.check(params)
         if method == "initialize":
             link.initialized(handshake := Handshake.agree(params))
-        return Request(
-            id, method, params, meta, handshake.capabilities, link, runtime, catalog
-        ), handshake.version
+        request = Request(id, method, params, meta, handshake.capabilities, link, runtime, catalog, direct)
+        return request, handshake.version
     link.check_version(declared)
     if declared != STATELESS:
         raise unsupported_version(declared)
