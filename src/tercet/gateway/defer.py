@@ -115,10 +115,7 @@ class Defer(Provider):
         schema = _QUERY if through == FIND else _CALL
         given = self._checked(through, request.params.get("arguments") or {}, schema)
         if through == FIND:
-            view = await self._view(request.replace({}, "tools/list"))
-            return {
-                "content": [block(await view.find(given["query"], given.get("path"), given.get("start", 0)))]
-            }
+            return {"content": [block(await self._find(given, request))]}
         name = given["name"]
         tool = await self._tool(name, request)
         if through == READ and not is_read_only(tool):
@@ -134,12 +131,24 @@ class Defer(Provider):
                 raise
             raise await _with_schema(error, tool) from None
 
+    async def _find(self, given: Json, request: Request) -> str:
+        catalog, listing = request.server.catalog, request.replace({}, "tools/list")
+        entries = catalog.allowed("tool", listing) if self._is_alone(request) else None
+        if entries is None or given["query"].strip() == MIRROR or any(each.list_filters for each in entries):
+            view = await self._view(listing)
+        else:
+            view = self._view_of({"tools": [each.definition for each in entries]}, listing)
+        return await view.find(given["query"], given.get("path"), given.get("start", 0))
+
+    def _is_alone(self, request: Request) -> bool:
+        """Other middleware may change what is listed, so then the tools have to be listed through it."""
+        return tuple(request.server.catalog.middleware) == (self,)
+
     async def _tool(self, name: str, request: Request) -> Json:
-        """As the caller would see it listed. Only other middleware makes it worth listing them all."""
-        catalog = request.server.catalog
-        entry = request.nest("tools/call", {"name": name}).within(catalog).entry
+        """As the caller would see it listed."""
+        entry = request.replace({"name": name}).entry if self._is_alone(request) else None
         is_plain = entry and not (entry.common or entry.list_filters) and _is_deferred(entry.definition)
-        if entry and is_plain and tuple(catalog.middleware) == (self,):
+        if entry and is_plain:
             return entry.definition
         tools = (await self._view(request.nest("tools/list", {}))).tools
         if name not in tools:
@@ -154,7 +163,10 @@ class Defer(Provider):
         catalog = request.server.catalog
         tools = {each["name"]: each for each in listed["tools"] if _is_deferred(each)}
         mirrored = catalog.mirrored if MIRROR in tools else ()
-        resources = [each for each in mirrored if not each.common and catalog.allows(each, request)]
+        readable = [each for each in mirrored if catalog.allows(each, request)]
+        if mirrored and not readable:
+            del tools[MIRROR]
+        resources = [each for each in readable if not each.common]
         for view in self._views:
             if (view.tools, view.resources) == (tools, resources):
                 return view
