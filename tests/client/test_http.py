@@ -210,3 +210,14 @@ async def test_a_token_function_is_asked_for_each_request():
             await client.call_tool("pay")
     assert seen == [("server/discover", "Bearer one"), ("acme/hello", "Bearer two")]
     assert not caught.value.sent
+
+
+async def test_one_lost_probe_does_not_lower_the_version():
+    seen = []
+
+    def respond(verb, path, headers, message):
+        seen.append(message["method"])
+        return discovered(message) if seen[1:] else None
+
+    async with http_mock(respond) as url, Client(url) as client:
+        assert (client.version, seen) == ("2026-07-28", ["server/discover"] * 2)

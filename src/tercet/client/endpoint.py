@@ -9,7 +9,7 @@ from yarl import URL
 
 from tercet.client.call import PendingCall
 from tercet.client.connection import MAX_REPLY_BYTES
-from tercet.client.errors import UNREAD, ClientError, HttpError, Unreachable, quoted
+from tercet.client.errors import UNREAD, ClientError, ConnectionLost, HttpError, Unreachable, quoted
 from tercet.client.framing import EventParser, MessageBuffer, StreamEvent, recycle
 from tercet.http_client import HttpClient, describe, parse_url, redirect_of, shown
 
@@ -148,7 +148,7 @@ class Endpoint:
                 failure = Unreachable(f"Could not reach {self.name}: {describe(error)}")
                 failure.sent = False
                 raise failure from None
-            raise ClientError(f"Lost the connection to {self.name}: {describe(error)}") from None
+            raise ConnectionLost(f"Lost the connection to {self.name}: {describe(error)}") from None
 
 
 def _checked(headers: Mapping[str, str]) -> dict[str, str]:

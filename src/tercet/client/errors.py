@@ -35,6 +35,10 @@ class Unreachable(ClientError):
     """No MCP server answers at the URL."""
 
 
+class ConnectionLost(ClientError):
+    """An HTTP connection broke off before the whole response came."""
+
+
 class SessionExpired(HttpError):
     """The server no longer knows the session, so it ran nothing."""
 

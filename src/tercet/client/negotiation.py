@@ -6,7 +6,7 @@ from typing import Any
 
 from tercet.client.call import PendingCall
 from tercet.client.connection import Connection
-from tercet.client.errors import ClientError, ClientTimeout, HttpError, Unreachable
+from tercet.client.errors import ClientError, ClientTimeout, ConnectionLost, HttpError, Unreachable
 from tercet.client.lines import LineConnection
 from tercet.protocol.errors import UNSUPPORTED_VERSION, ProtocolError
 from tercet.protocol.versions import HANDSHAKE, STATELESS
@@ -77,12 +77,19 @@ def stateless_meta(info: Json, capabilities: Json) -> Json:
 
 async def discover(connection: Connection, meta: Json, call: PendingCall) -> Json:
     connection.version = STATELESS
+
+    async def ask() -> Json:
+        try:
+            return await connection.exchange("server/discover", {"_meta": meta}, call)
+        except ConnectionLost:  # One mishap must not pass for an older server, and asking changes nothing.
+            return await connection.exchange("server/discover", {"_meta": meta}, call)
+
     try:
-        result = await connection.exchange("server/discover", {"_meta": meta}, call)
+        result = await ask()
     except ProtocolError as error:
         if STATELESS not in _supported(error):
             raise
-        result = await connection.exchange("server/discover", {"_meta": meta}, call)
+        result = await ask()
     versions = result.get("supportedVersions")
     if not isinstance(versions, list) or STATELESS not in versions:
         data = {"supported": versions or list(HANDSHAKE)}
