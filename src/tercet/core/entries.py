@@ -1,6 +1,6 @@
 """What a server offers. Functions, mounts, proxies and any other provider all give these."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 from urllib.parse import unquote
@@ -102,6 +102,13 @@ class MethodEntry(Entry):
     """A method that the specification does not have. Its definition is only its name."""
 
     kind = "method"
+
+    # Lets several providers offer it. It is given a handler for each one that the caller may use.
+    merge: Callable[[Sequence[Handler], Request], Awaitable[Json]] | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.name} {id(self)}" if self.merge else self.name
 
 
 class Source(Protocol):

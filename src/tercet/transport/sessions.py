@@ -10,12 +10,13 @@ from os import urandom
 import msgspec
 
 from tercet.protocol.versions import HANDSHAKE
-from tercet.protocol.wire import Json, Refused, as_string, encode
+from tercet.protocol.wire import Json, Refused, as_dict, as_string, encode
 from tercet.transport.link import Handshake
 
 _RANDOM_DIGITS = 32
 _LONGEST = 2000
 _LONGEST_NAME = 80
+_EXTENSION_BYTES = 480
 _ASKABLE = {"elicitation": ("form", "url"), "sampling": ("context", "tools"), "roots": ()}
 
 
@@ -47,8 +48,19 @@ def _declared(text: bytes) -> Handshake:
 
 def _essential(capabilities: Json) -> Json:
     """What still matters to the server, where all of it would not fit in a header."""
-    return {
+    askable: Json = {
         name: {part: {} for part in parts if part in capabilities[name]}
         for name, parts in _ASKABLE.items()
         if isinstance(capabilities.get(name), dict)
     }
+    return {**askable, "extensions": _fitting(as_dict(capabilities.get("extensions")))}
+
+
+def _fitting(extensions: Json) -> Json:
+    """The official ones come first. One with long settings is kept without them."""
+    kept, room = {}, _EXTENSION_BYTES
+    for id in sorted(extensions, key=lambda id: not id.startswith("io.modelcontextprotocol/")):
+        settings = extensions[id] if len(encode(extensions[id])) <= _EXTENSION_BYTES // 4 else {}
+        if (size := len(encode({id: settings}))) <= room:
+            kept[id], room = settings, room - size
+    return kept

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
+from tercet.core.catalog.merging import merged_methods
 from tercet.core.catalog.routing import Routes
 from tercet.core.entries import (
     Entry,
@@ -55,6 +56,7 @@ class Catalog:
         }
         for entry in self.entries:
             self.by_kind[entry.kind][entry.key] = entry
+        self.methods = self.by_kind["method"] = merged_methods(self.methods.values())
         self.unlisted = [each for each in self.resources.values() if isinstance(each, UnlistedEntry)]
         self.mirrored = [
             each for each in self.resources.values() if each.mirror and not isinstance(each, UnlistedEntry)

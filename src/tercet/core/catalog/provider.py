@@ -17,6 +17,7 @@ class Provider:
     # False while it may still turn out to offer anything, since a client is told the capabilities only once.
     known = True
     extensions: Mapping[str, Json] = MappingProxyType({})  # To declare, by id.
+    has_resources = False  # Declares that capability even while it offers none.
 
     def entries(self) -> Iterable[Entry]:
         """What it offers now. It runs on the event loop, so it should only look at what it already has."""

@@ -56,18 +56,17 @@ def resource_from(
     details = present(mimeType=listed_type, annotations=as_json(options.get("annotations")))
     ttl_ms = round(options.get("ttl", 0) * 1000)
     scope = "public" if options.get("public") else "private"
-    lister = options.get("lister")
+    lister, meta = options.get("lister"), options.get("meta")
 
     async def run(request: Request) -> Json:
         for name, text in request.variables.items():
             if _ESCAPES_ITS_FOLDER.search(text):
                 raise BadArguments(f"{name} may not hold '..', an absolute path or NUL.")
         value = await function.start(dict(request.variables))
-        return {
-            "contents": _contents(request.params["uri"], value, mime_type),
-            "ttlMs": ttl_ms,
-            "cacheScope": scope,
-        }
+        contents = _contents(request.params["uri"], value, mime_type)
+        if meta:  # Hosts look for an app's CSP here, and not in the list.
+            contents = [{**each, "_meta": as_json(meta)} for each in contents]
+        return {"contents": contents, "ttlMs": ttl_ms, "cacheScope": scope}
 
     def canonical(variables: Mapping[str, str]) -> Mapping[str, str]:
         with suppress(BadArguments, TypeError):
