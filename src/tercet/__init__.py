@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tercet.apps import App as App
     from tercet.auth.jwt import JWTAuth as JWTAuth
     from tercet.auth.signin import SignIn as SignIn
     from tercet.auth.verifier import StaticTokens as StaticTokens
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
 else:
     # A name loads when it is first used, so that each program pays only for what it needs.
     _MODULES = {
+        "apps": "App",
         "auth.jwt": "JWTAuth",
         "auth.signin": "SignIn",
         "auth.verifier": "StaticTokens",

@@ -113,4 +113,6 @@ def _plain(text: str) -> Any:
 
 
 def _fault(mark: Any, problem: str) -> ValueError:
+    if problem.startswith("mapping values are not allowed"):
+        problem += "; put text that holds a colon in quotes"
     return ValueError(f"line {mark.line + 1}: {problem}")

@@ -169,5 +169,5 @@ async def test_scopes_and_the_lock_hold_for_skills(tmp_path):
         upstream.digest = "sha256:2"
         assert await all_skills(owner) == []
         for client in (owner, eve):
-            with pytest.raises(ProtocolError, match="No server has"):
+            with pytest.raises(ProtocolError, match="There is no skill"):
                 await client.request("skills/get", {"uri": "skill://git/SKILL.md"})

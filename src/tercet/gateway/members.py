@@ -4,10 +4,10 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Set
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import TypeGuard
 
-from tercet import Entry, Provider, Request, SettingError
-from tercet.gateway import skills
+from tercet import Entry, MethodEntry, Provider, Request, SettingError, skills
 from tercet.gateway.budget import STORED_RESULTS
 from tercet.gateway.entries import MIRROR, scheme_of
 from tercet.gateway.forwarding import log
@@ -88,12 +88,12 @@ class Members(Provider):
         self._set_uris_apart()
         reserved = self._reserved | ({MIRROR} if any(map(_may_mirror, self.all)) else set())
         merged: dict[tuple[str, str], tuple[Member, Entry]] = {}
-        methods: dict[str, list[Entry]] = {name: [] for name in skills.METHODS}
+        shared: list[Entry] = []
         self._clashes = []
         for member in self.all:
             for entry in member.offered(reserved):
-                if entry.kind == "method" and entry.name in methods:
-                    methods[entry.name].append(entry)
+                if isinstance(entry, MethodEntry) and entry.name in skills.METHODS:
+                    shared.append(replace(entry, merge=skills.merge))
                     continue
                 holder, first = merged.setdefault((entry.kind, entry.key), (member, entry))
                 if first is not entry and not (first.common and entry.common):
@@ -105,7 +105,6 @@ class Members(Provider):
         self.pinned.clear()
         self.pinned.update(*(each.pinned for each in self.all))
         names = [*reserved, *(name for kind, name in merged if kind == "tool")]
-        shared = [skills.merged(each) for each in methods.values() if each]
         return [*(entry for _, entry in merged.values()), *self._aliases(names), *shared]
 
     def _aliases(self, taken: list[str]) -> list[Entry]:

@@ -29,7 +29,7 @@ from tercet.gateway.forwarding import failure, log
 from tercet.gateway.listing import Listings
 from tercet.gateway.session import Session, SessionSettings
 from tercet.gateway.sessions import UserSessions
-from tercet.protocol import STATELESS, Json, TooBusy, as_dict, present
+from tercet.protocol import STATELESS, Json, TooBusy, as_dict, as_json, present
 
 WAIT_ALONE, WAIT_AMONG_OTHERS = 30, 5  # Seconds for which the start waits for an upstream.
 RECONNECT_SECONDS = 15  # How long a call waits for an attempt to connect.
@@ -131,7 +131,7 @@ class Upstream(Provider):
             for method, error in connection.refusals.items():
                 raise ClientError(f"It failed to answer {method}: {error}")
             self._listings.update(self._own, self._completes)
-            return list(self._listings), client.instructions, await skills.fetch_all(client)
+            return list(self._listings), client.instructions, as_json(await client.list_skills())
 
     async def refresh(self) -> None:
         """Whoever finds an earlier refresh still running does not wait for it again."""

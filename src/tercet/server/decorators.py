@@ -1,7 +1,8 @@
-"""The ways to register a function."""
+"""The ways to register a function, an entry or a folder of skills."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, Unpack, overload
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, cast, overload
 from urllib.parse import unquote
 
 from tercet.core.catalog.registry import Registry
@@ -11,8 +12,17 @@ from tercet.core.functions.methods import method_from
 from tercet.core.functions.prompts import prompt_from
 from tercet.core.functions.resources import ResourceOptions, resource_from
 from tercet.core.functions.tools import ToolOptions, tool_from
+from tercet.extras import beside_caller
+
+if TYPE_CHECKING:  # The extensions are written on `Server`, and load only when they are used.
+    from tercet.apps import App, ServerApps
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class ServerToolOptions(ToolOptions, total=False):
+    app: "App | None"
+    visibility: Literal["app", "model"] | None
 
 
 class Decorators:
@@ -20,14 +30,17 @@ class Decorators:
 
     registry: Registry
     _environment: Environment
+    _apps: "ServerApps | None" = None
 
     @overload
-    def tool(self, fn: F, /, *, name: str | None = None, **options: Unpack[ToolOptions]) -> F: ...
+    def tool(self, fn: F, /, *, name: str | None = None, **options: Unpack[ServerToolOptions]) -> F: ...
     @overload
     def tool(
-        self, first: str | None = None, /, *, name: str | None = None, **options: Unpack[ToolOptions]
+        self, first: str | None = None, /, *, name: str | None = None, **options: Unpack[ServerToolOptions]
     ) -> Callable[[F], F]: ...
-    def tool(self, first: Any = None, /, *, name: str | None = None, **options: Unpack[ToolOptions]) -> Any:
+    def tool(
+        self, first: Any = None, /, *, name: str | None = None, **options: Unpack[ServerToolOptions]
+    ) -> Any:
         """Offer a function for the model to call."""
         return _decorator(self.add_tool, first, name, options)
 
@@ -72,9 +85,14 @@ class Decorators:
 
         return add
 
-    def add_tool(self, fn: F, name: str | None = None, **options: Unpack[ToolOptions]) -> F:
-        with registering(fn, options, ToolOptions):
-            self.registry.add(tool_from(fn, self._environment, name, options))
+    def add_tool(self, fn: F, name: str | None = None, **options: Unpack[ServerToolOptions]) -> F:
+        with registering(fn, options, ServerToolOptions):
+            tool = tool_from(fn, self._environment, name, options)
+            app, visibility = options.get("app"), options.get("visibility")
+            if app or visibility or "ui" in tool.definition.get("_meta", ()):
+                self._with_apps().add_tool(tool, app, visibility)
+            else:
+                self.registry.add(tool)
         return fn
 
     def add_prompt(self, fn: F, name: str | None = None, **options: Unpack[Options]) -> F:
@@ -85,7 +103,17 @@ class Decorators:
     def add_resource(self, fn: F, uri: str, **options: Unpack[ResourceOptions]) -> F:
         with registering(fn, options, ResourceOptions):
             self.registry.add(resource_from(fn, self._environment, uri, options))
+        if uri.startswith("ui://"):
+            self._with_apps()
         return fn
+
+    def add_skills(
+        self, folder: str | PathLike[str], *, prefix: str | None = None, **options: Unpack[Guards]
+    ) -> None:
+        """Serve a folder of Agent Skills. A relative path starts from the file that calls this."""
+        from tercet.skills import SkillsFolder
+
+        cast(Any, self).add_provider(SkillsFolder(beside_caller(folder), prefix=prefix, **options))
 
     def add_entry(self, entry: Entry) -> None:
         """Offer an entry that was not made from a function."""
@@ -99,6 +127,12 @@ class Decorators:
 
     def remove_resource(self, uri: str) -> None:
         self.registry.remove("resource", unquote(uri))
+
+    def _with_apps(self) -> "ServerApps":
+        from tercet.apps import ServerApps
+
+        self._apps = self._apps or ServerApps(cast(Any, self))
+        return self._apps
 
 
 def _decorator(add: Callable[..., Any], first: Any, name: str | None, options: Any) -> Any:

@@ -1,0 +1,24 @@
+"""The MCP Apps extension, written on the extension API. `docs/apps.md` describes these names."""
+
+from tercet.apps.app import App, Csp
+from tercet.apps.negotiation import (
+    CAPABILITY,
+    EXTENSION,
+    MIME_TYPE,
+    for_hosts_with_apps,
+    has_apps,
+    visibility_of,
+)
+from tercet.apps.registration import ServerApps
+
+__all__ = [
+    "CAPABILITY",
+    "EXTENSION",
+    "MIME_TYPE",
+    "App",
+    "Csp",
+    "ServerApps",
+    "for_hosts_with_apps",
+    "has_apps",
+    "visibility_of",
+]

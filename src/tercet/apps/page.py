@@ -1,0 +1,92 @@
+"""An app's page as a resource of one server."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from tercet import Request, ResourceEntry, Server, ToolEntry
+from tercet.apps.app import App
+from tercet.apps.inlining import Document
+from tercet.apps.negotiation import MIME_TYPE, has_apps, visibility_of
+from tercet.protocol import Json, as_json, present, resource_contents
+
+_SECONDS_BETWEEN_LOOKS = 0.3
+
+log = logging.getLogger("tercet.apps")
+
+
+class AppPage:
+    """It is its entry's `Source`, so its files are watched only while a client follows it."""
+
+    def __init__(self, app: App, uri: str, server: Server) -> None:
+        self.app, self.uri = app, uri
+        self.tools: list[ToolEntry] = []  # Those whose results it shows.
+        self._server = server
+        self._document = Document(app.path)
+        self._fault = ""
+
+    def entry(self) -> ResourceEntry:
+        listed = present(uri=self.uri, name=self.app.path.stem, description=self.app.description)
+        return ResourceEntry(
+            definition={**listed, "mimeType": MIME_TYPE, "_meta": {"ui": self.app.settings}},
+            run=self._read,
+            visible=self._is_visible,
+            tags=frozenset.intersection(*(tool.tags for tool in self.tools)),
+            source=self,
+        )
+
+    async def refresh(self) -> None:
+        """A page that is broken, perhaps in the middle of a save, stays as it was."""
+        if self._document.is_stale:
+            try:
+                self._document, self._fault = await asyncio.to_thread(Document, self.app.path), ""
+            except ValueError as error:
+                if self._fault != str(error):
+                    log.warning("The app %s stays as it was: %s.", self.uri, error)
+                self._fault = str(error)
+
+    def claim(self, uri: str) -> int:
+        return 0
+
+    async def follow(self, uri: str, ready: Callable[[], None], changed: Callable[[], None]) -> None:
+        known = self._document
+        ready()
+        while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await self.refresh()
+            if known is not (known := self._document):
+                changed()
+
+    def _is_visible(self, request: Request) -> bool:
+        """Unlisted for a host without Apps, where it would only clutter the picker."""
+        if request.method == "resources/list" and not has_apps(request):
+            return False
+        catalog = self._server.catalog
+        # A host may fetch the page before the call that makes it ask for further scopes.
+        obtainable = request.caller.step_up_scopes if request.caller else frozenset()
+        return any(
+            catalog.tools.get(tool.name) is tool
+            and catalog.shows(tool, request)
+            and request.allows(tool.scopes.difference(obtainable))
+            for tool in self.tools
+        )
+
+    async def _read(self, request: Request) -> Json:
+        await self.refresh()
+        contents = resource_contents(
+            request.params["uri"], self._document.html(self._names(request)), MIME_TYPE
+        )
+        contents["_meta"] = {"ui": as_json(self.app.settings)}
+        return {"contents": [contents], "ttlMs": 0, "cacheScope": "private"}
+
+    def _names(self, request: Request) -> dict[str, str]:
+        """What the outermost server calls this one's tools. A renamed copy of an entry keeps its `run`."""
+        if request.server.catalog is self._server.catalog:
+            return {}
+        own = {id(tool.run): name for name, tool in self._server.catalog.tools.items()}
+        names: dict[str, str] = {}
+        for tool in request.server.catalog.allowed("tool", request):
+            name = own.get(id(tool.run))
+            if name and "app" in visibility_of(tool.definition) and (name not in names or name == tool.name):
+                names[name] = tool.name
+        return {name: outer for name, outer in names.items() if name != outer}
