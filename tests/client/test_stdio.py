@@ -1,6 +1,7 @@
 """Child processes that hang, die, print junk or refuse to go."""
 
 import asyncio
+import os
 import sys
 
 import psutil
@@ -132,5 +133,7 @@ async def test_a_launcher_script_gets_its_arguments_whole(tmp_path):
     (tmp_path / "launch.cmd").write_text(f"@{start} %*\n")
     (tmp_path / "launch").write_text(f'#!/bin/sh\nexec {start} "$@"\n')  # npm installs both, too.
     (tmp_path / "launch").chmod(0o755)
-    async with Client(["launch", *ARGUMENTS], env={"PATH": str(tmp_path)}) as client:
-        assert client.instructions == repr(ARGUMENTS)
+    # Unlike Windows' cmd.exe, Wine's expands a variable's value again, so no `%` is safe there.
+    arguments = [each for each in ARGUMENTS if "%" not in each or "WINEPREFIX" not in os.environ]
+    async with Client(["launch", *arguments], env={"PATH": str(tmp_path)}) as client:
+        assert client.instructions == repr(arguments)
