@@ -23,7 +23,8 @@ def provider():
 def signed_in(new_host, provider, browser, tmp_path_factory):
     """The host, and its user's browser."""
     url = f"http://127.0.0.1:{(port := free_port())}/mcp"
-    env = provider.environment(url, tmp_path_factory.mktemp("sign-ins") / "shop.db")
+    # Claude Code and Codex would name themselves by documents on their makers' sites. So they register.
+    env = provider.environment(url, tmp_path_factory.mktemp("sign-ins") / "shop.db", client_documents="0")
     with listening(
         [*TERCET, "run", SHOP, "--http", "--port", port], port, env | {"TERCET_ASK_IN_BROWSER": "1"}
     ):

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from functools import partial
-from secrets import token_urlsafe
 from typing import TYPE_CHECKING, Any
 
 from tercet.core.calls.questions import cannot_ask
@@ -39,7 +38,7 @@ class Desktop:
         if len(self._pages) >= _MOST_PAGES:
             raise ToolError(f"{_MOST_PAGES} questions are open in the user's browser already.")
         page = QuestionPage.about(request, self._runtime.info["name"], forms)
-        path, answered = f"/{token_urlsafe()}", self._runtime.loop.create_future()
+        path, answered = f"/{os.urandom(32).hex()}", self._runtime.loop.create_future()
         self._pages[path] = page, answered
         opening = asyncio.ensure_future(in_thread(partial(_open, origin + path)))
         try:
