@@ -8,8 +8,7 @@ from tercet import Caller, Client, MethodEntry, ProtocolError, Server, ToolEntry
 from tercet.gateway import Gateway, proxy
 from tercet.gateway.apps import CAPABILITY, EXTENSION
 from tercet.gateway.rules import Rules
-from tercet.gateway.session import SessionSettings
-from tercet.gateway.upstream import Upstream
+from tercet.gateway.upstream import SessionSettings, Upstream
 from tests.gateway.support import read, text, tools
 from tests.support.wire import ERAS
 

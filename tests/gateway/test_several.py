@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from tercet import Client, ProtocolError, SettingError
-from tercet.gateway import load, proxy, upstream
+from tercet.gateway import load, proxy
+from tercet.gateway.upstream import provider
 from tests.gateway.support import RAW, UPSTREAM, gateway_of, read, table, text, tools
 from tests.gateway.upstream import build
 from tests.support.processes import TERCET, free_port, listening
@@ -152,7 +153,7 @@ async def test_a_misspelt_guard_on_a_late_server_withholds_its_tools(tmp_path, c
 
 
 async def test_a_stuck_server_does_not_hold_up_a_read_from_the_next(tmp_path, monkeypatch):
-    monkeypatch.setattr(upstream, "RECONNECT_SECONDS", 600)
+    monkeypatch.setattr(provider, "RECONNECT_SECONDS", 600)
     stuck = table("stuck", after(tmp_path / "never"), "wait = 0")
     async with (
         Client(gateway_of(tmp_path, stuck, table("raw", [*RAW, "raw"]))) as client,

@@ -35,6 +35,7 @@ class Entry:
     middleware: Middleware | None = None  # What each request for it passes first. See `behind`.
     common: bool = False  # Offered once, by the outermost server, for all that it mounts.
     interactive: bool = False  # Whether `run` is likely to ask or to log, and so starts in a task of its own.
+    rarely_asks: bool = False  # Then it gets that task only if it does ask, which makes a call cheaper.
     timeout: float | None = None
     complete: Handler | None = None
     has_choices: bool = False  # Whether `complete` has values to offer.
@@ -43,7 +44,7 @@ class Entry:
     needs_call: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        self.needs_call = self.interactive or self.timeout is not None
+        self.needs_call = (self.interactive and not self.rarely_asks) or self.timeout is not None
 
     @property
     def name(self) -> str:

@@ -79,10 +79,10 @@ class Runtime:
         return self.registry.catalog
 
     def handle(self, request: Request) -> Awaitable[Json]:
-        if not (self._preparing or self._observers or self.registry.middleware):
-            return self.dispatch(request)
-        if self._preparing and request.entry is None and request.first_time(self):
+        if self._preparing and request.resolve() is None and request.first_time(self):
             return self._handle_prepared(request)
+        if not (self._observers or self.registry.middleware):
+            return self.dispatch(request)
         middleware = self.registry.middleware
         if request.entry is None and (address := request.address) and request.catalog.find(*address, request):
             return compose(self._observers, partial(self._withhold, middleware))(request)

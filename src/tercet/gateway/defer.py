@@ -8,8 +8,7 @@ from contextlib import suppress
 
 from tercet import Entry, Handler, ProtocolError, Provider, Request, ResourceEntry, ToolEntry
 from tercet.gateway import apps
-from tercet.gateway.entries import MIRROR
-from tercet.gateway.primitives import is_read_only
+from tercet.gateway.entries import MIRROR, is_read_only
 from tercet.gateway.search import ToolIndex, replies
 from tercet.gateway.search.replies import FIND, READ, WRITE, MirroredResource
 from tercet.protocol import INVALID_PARAMS, BadArguments, Json, block, clip, nearest

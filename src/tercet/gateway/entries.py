@@ -1,32 +1,15 @@
-"""From the items of an upstream's lists to catalog entries that forward to it."""
+"""What all parts of the gateway need to know of entries and results."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from tercet import Entry, Handler, PromptEntry, Request, ResourceEntry, Source, ToolEntry, UriTemplate
+from tercet import Entry, Request
 from tercet.protocol import Json, as_dict, as_list
 
 E = TypeVar("E", bound=Entry)
 
 MIRROR = "read_resource"  # The tool through which the core offers mirrored resources.
-
-
-def entry_of(method: str, item: Json, run: Handler, completes: bool, source: Source) -> Entry:
-    """Raises `ValueError` for an item that no client could use."""
-    common: dict[str, Any] = {"run": run, "interactive": True}
-    if method == "tools/list":
-        return ToolEntry(definition=_tool(item), **common)
-    common |= {"complete": run if completes else None, "has_choices": completes}
-    if method == "prompts/list":
-        return PromptEntry(definition=item, **common)
-    address = item.get("uri" if method == "resources/list" else "uriTemplate")
-    template = None
-    if method == "resources/templates/list":
-        with suppress(ValueError):  # It is still listed, and its URIs go by `Source.claim`.
-            template = UriTemplate(item["uriTemplate"])
-    return ResourceEntry(definition={"name": address, **item}, template=template, source=source, **common)
 
 
 def renamed(entry: E, name: str) -> E:
@@ -62,13 +45,5 @@ def scheme_of(uri: str) -> str:
     return uri.partition(":")[0]
 
 
-def _tool(item: Json) -> Json:
-    """The gateway sees an upstream's tasks through itself, so a client need not know of them."""
-    tool = dict(item)
-    if type(how := tool.get("execution")) is dict and how.get("taskSupport") in ("optional", "required"):
-        tool["execution"] = {**how, "taskSupport": "forbidden"}
-    if type(tool.get("inputSchema")) is not dict:
-        tool["inputSchema"] = {"type": "object"}
-    if type(tool.get("outputSchema", {})) is not dict:
-        del tool["outputSchema"]
-    return tool
+def is_read_only(tool: Json) -> bool:
+    return as_dict(tool.get("annotations")).get("readOnlyHint") is True

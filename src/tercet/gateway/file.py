@@ -1,6 +1,7 @@
 """The gateway file, and the other ways to name upstreams."""
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -18,13 +19,13 @@ from msgspec import Struct, field
 from tercet import Server, SettingError
 from tercet.client import Target, TargetError, command_line, from_config, is_gateway_file, is_url, resolve
 from tercet.gateway import tables
-from tercet.gateway.forwarding import log
 from tercet.gateway.rules import ResultTokens, Rules
 from tercet.gateway.server import Gateway
-from tercet.gateway.session import SessionSettings
 from tercet.gateway.tables import key_of
-from tercet.gateway.upstream import Upstream
+from tercet.gateway.upstream import SessionSettings, Upstream
 from tercet.protocol import VERSIONS, Json
+
+log = logging.getLogger("tercet.gateway")
 
 FORMAT = 1  # A file with no `format` is of this one.
 DEFAULT_FILE = "gateway.toml"
@@ -142,7 +143,9 @@ def _add(gateway: Gateway, named: _Named, several: bool, ancestors: str) -> None
         as_caller = address.token == "caller"
         token, oauth = None if as_caller else address.token, "saved" if address.oauth else False
         client = partial(target.client, version=address.protocol, token=token, oauth=oauth)
-        server = Upstream(target.name, client, address, as_caller=as_caller, is_alone=not several)
+        server = Upstream(
+            target.name, client, address.for_target(target.address), as_caller=as_caller, is_alone=not several
+        )
         gateway.add(server, rules, where)
     else:
         gateway.add(upstream, rules, where)

@@ -9,11 +9,10 @@ from tercet.gateway import apps, skills
 from tercet.gateway.budget import STORED_RESULTS
 from tercet.gateway.entries import MIRROR
 from tercet.gateway.lock import UPDATE, Reviewed
-from tercet.gateway.reshaping import Reshaped, Reshaping
+from tercet.gateway.reshaping import Reshaped, Reshaping, UriPrefix
 from tercet.gateway.rules import Rules, matches, prefixed
 from tercet.gateway.tables import key_of
 from tercet.gateway.upstream import Upstream
-from tercet.gateway.uris import UriPrefix
 from tercet.protocol import clip, nearest
 
 _GUARDS = ("hide", "tools")

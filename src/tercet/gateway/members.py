@@ -1,6 +1,7 @@
 """All the upstreams of a gateway as one provider, with what they would share set apart."""
 
 import asyncio
+import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Set
 from contextlib import asynccontextmanager
@@ -10,9 +11,10 @@ from typing import TypeGuard
 from tercet import Entry, MethodEntry, Provider, Request, SettingError, skills
 from tercet.gateway.budget import STORED_RESULTS
 from tercet.gateway.entries import MIRROR, scheme_of
-from tercet.gateway.forwarding import log
 from tercet.gateway.member import Member
 from tercet.gateway.upstream import Upstream
+
+log = logging.getLogger("tercet.gateway")
 
 
 class Members(Provider):

@@ -1,6 +1,7 @@
 """`Gateway`: many upstreams as one server."""
 
 import asyncio
+import logging
 import os
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
@@ -17,13 +18,13 @@ from tercet.gateway import lock as locks
 from tercet.gateway import tables
 from tercet.gateway.defer import DEFER_TOOLS, Defer
 from tercet.gateway.excerpts import BYTES_PER_TOKEN
-from tercet.gateway.forwarding import log
 from tercet.gateway.member import Member
 from tercet.gateway.members import Members
 from tercet.gateway.rules import Rules
-from tercet.gateway.session import NobodyToAsk, SessionSettings
-from tercet.gateway.upstream import WAIT_AMONG_OTHERS, Upstream
+from tercet.gateway.upstream import WAIT_AMONG_OTHERS, NobodyToAsk, SessionSettings, Upstream
 from tercet.protocol import encode
+
+log = logging.getLogger("tercet.gateway")
 
 S = TypeVar("S", bound=Struct)
 
@@ -132,7 +133,7 @@ def proxy(target: Any, *, name: str = "upstream", defer: bool = False, **options
     """
     options.setdefault("wait", WAIT_AMONG_OTHERS)
     lock = options.pop("lock", None)
-    rules, settings = _taken(options, Rules), _taken(options, SessionSettings)
+    rules, settings = _taken(options, Rules), _taken(options, SessionSettings).for_target(target)
     if as_caller := options.get("token") == "caller":
         del options["token"]
         if settings.shared or not is_url(target):

@@ -62,6 +62,8 @@ class Runner:
         if entry.needs_call or not request.direct or "requestState" in request.params:
             return await self._run_round(entry, request)
         # Most handlers never ask, and so need no task of their own. One that does ask gets `call_for`.
+        if entry.interactive:
+            self.parked.check_room(request)
         origin = request.made_from or request
         task = origin.task
         if self._uncounted or self._in_flight.total:

@@ -5,9 +5,8 @@ from functools import partial
 from typing import Any
 
 from tercet import NotFound, ResourceEntry
-from tercet.gateway.entries import MIRROR
+from tercet.gateway.entries import MIRROR, is_read_only
 from tercet.gateway.excerpts import cut, excerpt, fits, fitted, part_at, read_path
-from tercet.gateway.primitives import is_read_only
 from tercet.protocol import Json, as_text, clip
 
 FIND, READ, WRITE = "find_tools", "call_read_tool", "call_write_tool"

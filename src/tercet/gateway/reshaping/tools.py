@@ -7,9 +7,9 @@ from dataclasses import replace
 import msgspec
 
 from tercet import Entry, Request, ToolEntry
-from tercet.gateway.entries import renamed
-from tercet.gateway.parameters import Misfit, check_names, narrowed, parameters_of, variants_of
-from tercet.gateway.primitives import as_prompt, as_resource, is_read_only
+from tercet.gateway.entries import is_read_only, renamed
+from tercet.gateway.reshaping.parameters import Misfit, check_names, narrowed, parameters_of, variants_of
+from tercet.gateway.reshaping.primitives import as_prompt, as_resource
 from tercet.gateway.rules import Rule, ToolRule, tool_name
 from tercet.gateway.tables import key_of
 from tercet.protocol import Json, as_text, nearest, present

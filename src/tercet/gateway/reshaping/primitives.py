@@ -5,16 +5,13 @@ from functools import partial
 from typing import Any
 
 from tercet import Entry, Handler, PromptEntry, Request, ResourceEntry, ToolEntry, ToolError, UriTemplate
-from tercet.gateway.parameters import Misfit, check_names, parameters_of, required_of
+from tercet.gateway.entries import is_read_only
+from tercet.gateway.reshaping.parameters import Misfit, check_names, parameters_of, required_of
 from tercet.gateway.rules import Rule, tool_name
-from tercet.protocol import BINARY, Json, as_dict, as_text, block, present
+from tercet.protocol import BINARY, Json, as_text, block, present
 from tercet.schema import Validator, alternatives, choices_of, repair_arguments
 
 _MOST_CHOICES = 100  # The specification's limit.
-
-
-def is_read_only(definition: Json) -> bool:
-    return as_dict(definition.get("annotations")).get("readOnlyHint") is True
 
 
 def as_resource(tool: ToolEntry, uri: str, rule: Rule) -> ResourceEntry:
@@ -114,7 +111,17 @@ def _described(entry: Entry) -> Json:
 
 
 def _shared(entry: Entry) -> dict[str, Any]:
-    kept = ("run", "scopes", "tags", "visible", "interactive", "timeout", "lifespan", "list_filters")
+    kept = (
+        "run",
+        "scopes",
+        "tags",
+        "visible",
+        "interactive",
+        "rarely_asks",
+        "timeout",
+        "lifespan",
+        "list_filters",
+    )
     return {field: getattr(entry, field) for field in kept}
 
 

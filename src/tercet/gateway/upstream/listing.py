@@ -1,13 +1,15 @@
 """An upstream's lists as entries: what it tells the gateway, and what it tells only some users."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from tercet import Entry, Request
+from tercet import Entry, Handler, PromptEntry, Request, ResourceEntry, Source, ToolEntry, UriTemplate
 from tercet.client import LISTS
-from tercet.gateway.session import Session
-from tercet.gateway.sessions import UserSessions
+from tercet.gateway.upstream.session import Session
+from tercet.gateway.upstream.users import UserSessions
 from tercet.protocol import Json
 
 
@@ -66,3 +68,31 @@ def _unique(entries: Iterable[Entry | None]) -> list[Entry]:
     for each in filter(None, entries):
         unique.setdefault(each.key, each)
     return list(unique.values())
+
+
+def entry_of(method: str, item: Json, run: Handler, completes: bool, source: Source) -> Entry:
+    """Raises `ValueError` for an item that no client could use."""
+    common: dict[str, Any] = {"run": run, "interactive": True, "rarely_asks": True}
+    if method == "tools/list":
+        return ToolEntry(definition=_tool(item), **common)
+    common |= {"complete": run if completes else None, "has_choices": completes}
+    if method == "prompts/list":
+        return PromptEntry(definition=item, **common)
+    address = item.get("uri" if method == "resources/list" else "uriTemplate")
+    template = None
+    if method == "resources/templates/list":
+        with suppress(ValueError):  # It is still listed, and its URIs go by `Source.claim`.
+            template = UriTemplate(item["uriTemplate"])
+    return ResourceEntry(definition={"name": address, **item}, template=template, source=source, **common)
+
+
+def _tool(item: Json) -> Json:
+    """The gateway sees an upstream's tasks through itself, so a client need not know of them."""
+    tool = dict(item)
+    if type(how := tool.get("execution")) is dict and how.get("taskSupport") in ("optional", "required"):
+        tool["execution"] = {**how, "taskSupport": "forbidden"}
+    if type(tool.get("inputSchema")) is not dict:
+        tool["inputSchema"] = {"type": "object"}
+    if type(tool.get("outputSchema", {})) is not dict:
+        del tool["outputSchema"]
+    return tool

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from contextvars import Context
+from math import inf
 from time import monotonic
 from typing import Any
 
 from tercet import Caller
-from tercet.gateway.session import Session, SessionSettings
+from tercet.gateway.upstream.session import Session, SessionSettings
 from tercet.protocol import TooBusy
 
 _SUBSCRIBE_SECONDS = 2  # How long a subscriber waits until the upstream has agreed.
@@ -30,7 +31,7 @@ class UserSessions:
     def open(self, caller: Caller) -> Session:
         """The user's session, which may still be connecting."""
         if (session := self._open.get(caller.user)) is None:
-            if len(self._open) >= self._settings.max_sessions:
+            if len(self._open) >= (self._settings.max_sessions or inf):
                 self._make_room()
             session = self._open[caller.user] = self._make(caller)
             self._following[session] = {}

@@ -5,14 +5,14 @@ import sys
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from time import monotonic
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from tercet import Caller, ProtocolError, Request, ToolError
-from tercet.client import Client, ClientError, ManagedConnection, Question, View
+from tercet.client import Client, ClientError, ManagedConnection, Question, View, is_url
 from tercet.gateway import apps
-from tercet.gateway.forwarding import ForwardedCall
+from tercet.gateway.upstream.forwarding import ForwardedCall
 from tercet.protocol import METHOD_NOT_FOUND, STATELESS, Json
 
 # A handshake server is told once what it may ask. Each question still needs a caller who can answer it.
@@ -39,8 +39,12 @@ class SessionSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     wait: Annotated[float, Meta(ge=0)] | None = None
     exclusive: bool = False
     shared: bool = False
-    max_sessions: Annotated[int, Meta(gt=0)] = 50
+    max_sessions: Annotated[int, Meta(gt=0)] | None = None
     idle: Annotated[float, Meta(gt=0)] = 900
+
+    def for_target(self, target: object) -> Self:
+        """With the default that suits it: a session with a command is a process."""
+        return structs.replace(self, max_sessions=self.max_sessions or (500 if is_url(target) else 50))
 
 
 class Session:
@@ -60,9 +64,16 @@ class Session:
         self._make_client, self._settings = make_client, settings
         self._calls: dict[ForwardedCall, None] = {}
         self._turn = asyncio.Lock() if settings.exclusive else None
+        self._told: object = None
         self._wants_roots = False
         self._roots: Json | None = None
         self._roots_fetched = asyncio.Event()
+
+    def has_news(self) -> bool:
+        """Whether the upstream has told it anything new since this was last asked."""
+        client = self.connection.client
+        told, self._told = self._told, (client and client.version, dict(self.connection.catalog))
+        return told != self._told
 
     async def forward(self, request: Request, seconds: float) -> Json:
         """Raises `ClientError`. `seconds` is how long it waits for the connection."""

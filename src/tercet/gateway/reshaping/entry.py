@@ -8,13 +8,13 @@ from tercet import Entry, Handler, PromptEntry, Request, ResourceEntry, ToolEntr
 from tercet.check import strip_hidden
 from tercet.gateway import apps
 from tercet.gateway.budget import ResultBudget
-from tercet.gateway.entries import MIRROR, renamed
-from tercet.gateway.hidden import without_hidden
-from tercet.gateway.parameters import Misfit, compacted
-from tercet.gateway.primitives import as_tool, is_read_only
+from tercet.gateway.entries import MIRROR, is_read_only, renamed
+from tercet.gateway.reshaping.hidden import without_hidden
+from tercet.gateway.reshaping.parameters import Misfit, compacted
+from tercet.gateway.reshaping.primitives import as_tool
+from tercet.gateway.reshaping.tools import reshaped
+from tercet.gateway.reshaping.uris import UriPrefix
 from tercet.gateway.rules import Rules, ToolRule, matches, prefixed, tool_name
-from tercet.gateway.tools import reshaped
-from tercet.gateway.uris import UriPrefix
 from tercet.protocol import Json
 
 _NO_RULE = ToolRule()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from tercet import ProtocolError, Request
 from tercet.client import Client, ClientError, Question, View
 from tercet.gateway import apps
-from tercet.gateway.session import QUESTIONS, NobodyToAsk
+from tercet.gateway.upstream.session import QUESTIONS, NobodyToAsk
 from tercet.protocol import STATELESS, Json, as_dict, encode
 
 _PROBE_SECONDS = 30

@@ -16,26 +16,24 @@ from tercet import (
     ProtocolError,
     Provider,
     Request,
-    ResourceEntry,
     ToolError,
     UnlistedEntry,
     provider_token,
 )
 from tercet.client import Client, ClientError, NotConnected
 from tercet.gateway import apps, skills
-from tercet.gateway.conditional import ConditionalTools
-from tercet.gateway.entries import addressed, entry_of, scheme_of
-from tercet.gateway.forwarding import failure, log
-from tercet.gateway.listing import Listings
-from tercet.gateway.session import Session, SessionSettings
-from tercet.gateway.sessions import UserSessions
+from tercet.gateway.upstream.claims import Claims
+from tercet.gateway.upstream.conditional import ConditionalTools
+from tercet.gateway.upstream.forwarding import failure, log
+from tercet.gateway.upstream.listing import Listings, entry_of
+from tercet.gateway.upstream.session import Session, SessionSettings
+from tercet.gateway.upstream.users import UserSessions
 from tercet.protocol import STATELESS, Json, TooBusy, as_dict, as_json, present
 
 WAIT_ALONE, WAIT_AMONG_OTHERS = 30, 5  # Seconds for which the start waits for an upstream.
 RECONNECT_SECONDS = 15  # How long a call waits for an attempt to connect.
 
 _REFRESH_SECONDS = 1  # How long a listing waits for a fresh first page.
-_MOST_LINKS = 10_000
 
 
 class Upstream(Provider):
@@ -71,11 +69,8 @@ class Upstream(Provider):
         self._version: str | None = None
         self._completes, self._has_resources, self._refreshing = False, True, False
         self._methods: dict[str, Entry] = {}
-        self._pages: set[str] = set()
+        self._claims = Claims()
         self._in_flight = 0
-        self._links: dict[str, None] = {}
-        self._schemes: set[str] = set()
-        self._loose: tuple[str, ...] = ()  # The fixed starts of templates that cannot be matched here.
         self._reported: set[str] = set()
         self._rest = UnlistedEntry(
             definition={"name": name, "uriTemplate": f"unlisted:{urandom(8).hex()}"},
@@ -142,9 +137,7 @@ class Upstream(Provider):
             await asyncio.wait([relisting], timeout=_REFRESH_SECONDS)
 
     def claim(self, uri: str) -> int:
-        if uri in self._links or uri in self._pages:
-            return 3
-        return 2 if uri.startswith(self._loose) else int(scheme_of(uri) in self._schemes)
+        return self._claims.to(uri)
 
     async def follow(self, uri: str, ready: Callable[[], None], changed: Callable[[], None]) -> None:
         try:
@@ -194,17 +187,11 @@ class Upstream(Provider):
             raise failure(self.name, error) from None
         finally:
             self._in_flight -= 1
-        self._remember_links(result)
+        self._claims.learn_from_result(result)
         if request.method == "resources/read":
             private = {"cacheScope": "private"}
             return {"ttlMs": 0, **private, **result, **(private if session.caller else {})}
         return result
-
-    def _remember_links(self, result: Json) -> None:
-        for part in addressed(result):
-            self._links[part["uri"]] = None
-            if len(self._links) > _MOST_LINKS:
-                del self._links[next(iter(self._links))]
 
     async def _read_unlisted(self, request: Request) -> Json:
         """Where it is asked only in case, a server that is down must not hold up the next in turn."""
@@ -221,7 +208,7 @@ class Upstream(Provider):
                 await asyncio.wait_for(connection.relist("resources/list"), _REFRESH_SECONDS)
             listed = {each["uri"] for each in self._own.connection.catalog["resources"]}
             further = [dict(each) for each in connection.catalog["resources"] if each["uri"] not in listed]
-        self._remember_links(page := present(resources=further))
+        self._claims.learn_from_result(page := present(resources=further))
         return page | present(nextCursor=connection.client and connection.next_cursor)
 
     async def _subscribe_user(self, request: Request, call_next: Handler) -> Json:
@@ -241,7 +228,7 @@ class Upstream(Provider):
         problems = {f"failed to answer {each}: {str(error)!r}" for each, error in connection.refusals.items()}
         if connection.client is None:
             problems = {f"is down, and will be tried again: {str(connection.failure)!r}"}
-        else:
+        elif session.has_news():
             self._adopt(session, connection.client)
         for problem in problems - self._reported:
             log.warning("The server %s %s", self.name, problem)
@@ -264,11 +251,7 @@ class Upstream(Provider):
             self._adopt_extensions(client.server_capabilities)
         is_new = self._listings.update(None if self._as_caller else self._own, self._completes)
         if is_new or before != (self.known, self._has_resources, self._methods):
-            resources = [each for each in self._listings if isinstance(each, ResourceEntry)]
-            self._schemes = {scheme_of(each.address) for each in resources}
-            loose = [each for each in resources if not each.template and "uri" not in each.definition]
-            self._loose = tuple(each.address.partition("{")[0] for each in loose)
-            self._pages = {apps.page_of(each.definition) for each in self._listings} - {""}
+            self._claims.learn_from_entries(list(self._listings))
             self.changed()
 
     def _adopt_extensions(self, capabilities: Json) -> None:
