@@ -10,11 +10,13 @@ from tercet.host import messages, toolbox
 from tercet.host.approval import Policy
 from tercet.host.history import Source, Sourced, tokens_by_source
 from tercet.host.model import Model, ModelError, Reply, RequestedToolCall
+from tercet.host.skills import MAIN_FILE, LoadedSkills, name_of
 from tercet.host.transcript import Attachment, Entry, Notice, Prompt, Said, ToolCall
 from tercet.protocol import Json, as_dict, as_list, as_string, clip, encode, nearest
 
 MAX_STEPS = 20
 MAX_ATTACHED_BYTES = 8 * 2**20
+_SKILLS = "io.modelcontextprotocol/skills"
 
 DENIED = "The user denied this call, so it did not run. Do not try it again unless they ask."
 _NOT_RUN = "The user stopped the turn before this call ran."
@@ -49,6 +51,7 @@ class Chat:
         self._approve, self._on_entry = approve, on_entry
         self._history: list[Sourced] = []
         self._instructions: list[Sourced] = []
+        self._skills = LoadedSkills()
         self._offers: dict[str, toolbox.Offer] = {}
 
     async def read(self, server: str, uri: str) -> Attachment:
@@ -64,6 +67,13 @@ class Chat:
         """A prompt, ready to `send`."""
         result = await self._client(server).get_prompt(name, arguments)
         return Prompt(server, name, [as_dict(each) for each in as_list(result.get("messages"))])
+
+    async def load_skill(self, server: str, uri: str) -> Prompt:
+        """A skill that the user picks, ready to `send`. The model may then read its other files."""
+        client = self._client(server)
+        skill = await client.get_skill(uri)
+        text = await self._skills.read(client, server, skill, MAIN_FILE)
+        return Prompt(server, name_of(skill), [{"role": "user", "content": {"type": "text", "text": text}}])
 
     async def send(self, *inputs: str | Attachment | Prompt) -> None:
         """Add the inputs, and let the model work until it stops calling tools. With none, it goes on.
@@ -84,16 +94,22 @@ class Chat:
             raise
 
     async def refresh(self) -> list[str]:
-        """Learn what the servers offer now. Returns a sentence for each one whose tools are left out."""
+        """Learn what the servers offer now. Returns a sentence for each list that is left out."""
         servers = dict(self._servers)
         tools: dict[str, list[Any]] = {}
+        skills: dict[str, list[Any]] = {}
         problems = []
         for name, client in servers.items():
             try:
                 tools[name] = await client.list_tools() if "tools" in client.server_capabilities else []
             except (ClientError, ProtocolError) as error:
                 problems.append(f"The tools of {name} are left out: {error}")
-        self._offers = toolbox.offers(tools)
+            try:
+                if _SKILLS in as_dict(client.server_capabilities.get("extensions")):
+                    skills[name] = await client.list_skills()
+            except (ClientError, ProtocolError) as error:
+                problems.append(f"The skills of {name} are left out: {error}")
+        self._offers = toolbox.offers(tools, skills)
         self._instructions = [
             Sourced("instructions", messages.from_instructions(_own_name(client, servers) or name, text))
             for name, client in servers.items()
@@ -203,6 +219,8 @@ class Chat:
                 self._show(_failed(call, f"There is no tool {clip(name)!r}.{nearest(name, offers)}"))
             elif arguments is None:
                 self._show(_failed(call, f"The arguments must be one JSON object: {clip(call.arguments)}"))
+            elif offer.reads_skills:
+                await self._read_skill(call, offer.server)
             elif await self._is_allowed(call, offer):
                 answer.message["content"] = _INTERRUPTED
                 await self._run(call, offer.server)
@@ -218,6 +236,26 @@ class Chat:
         call.asked = self.policy.asks(offer.server, offer.tool) or not await self._still_unasked(offer)
         self._show(call)
         return not call.asked or await self._approve(call) is True
+
+    async def _read_skill(self, call: ToolCall, server: str) -> None:
+        uri, path = as_string(call.arguments.get("uri")), as_string(call.arguments.get("path")) or MAIN_FILE
+        try:
+            call.skill = await self._skills.entry(self._client(server), server, uri, path)
+        except (ClientError, ProtocolError) as error:
+            self._show(_failed(call, str(error)))
+            return
+        call.asked, call.annotations = self._skills.asks(server, call.skill), None
+        call.other_skill_servers = tuple(self._skills.other_servers(server))
+        self._show(call)
+        if call.asked and await self._approve(call) is not True:
+            call.state = "denied"
+            return
+        try:
+            text = await self._skills.read(self._client(server), server, call.skill, path)
+        except (ClientError, ProtocolError) as error:
+            _failed(call, str(error))
+        else:
+            call.result, call.state = {"content": [{"type": "text", "text": text}]}, "done"
 
     async def _still_unasked(self, offer: toolbox.Offer) -> bool:
         """The server may have changed the tool while the model spoke."""

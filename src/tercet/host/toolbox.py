@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Literal
 
+from tercet.host.skills import reading_tool
 from tercet.protocol import Json, as_dict, as_list, as_string
 
 _MAX_NAME = 64
@@ -16,6 +17,7 @@ _MAX_NAME = 64
 class Offer:
     server: str
     tool: Json
+    reads_skills: bool = False  # The host runs it, not the server.
 
     def as_function(self, name: str) -> Json:
         parameters = {"type": "object", "properties": {}, **as_dict(self.tool.get("inputSchema"))}
@@ -32,14 +34,20 @@ def is_visible(tool: Json, to: Literal["model", "app"]) -> bool:
     return visibility is None or to in as_list(visibility)
 
 
-def offers(tools: Mapping[str, Sequence[Json]]) -> dict[str, Offer]:
-    """Each server's tools, by the name that the model sees. A name that servers share gets a prefix."""
+def offers(
+    tools: Mapping[str, Sequence[Json]], skills: Mapping[str, Sequence[Json]] | None = None
+) -> dict[str, Offer]:
+    """Each server's tools, by the name that the model sees. A name that servers share gets a prefix.
+
+    Each server in `skills` gets one more tool, which reads them.
+    """
     found = [
         Offer(server, tool)
         for server, listed in tools.items()
         for tool in listed
         if is_visible(tool, "model")
     ]
+    found += [Offer(server, reading_tool(server, listed), True) for server, listed in (skills or {}).items()]
     uses = Counter(offer.tool["name"] for offer in found)
     named: dict[str, Offer] = {}
     for offer in found:

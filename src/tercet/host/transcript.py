@@ -40,6 +40,8 @@ class ToolCall(Entry, tag="call"):
     asked: bool = True
     progress: Json | None = None
     result: Json | None = None
+    skill: Json | None = None  # The entry of the skill that it reads, if it is the host's own `read_skill`.
+    other_skill_servers: tuple[str, ...] = ()  # Those whose skills may have told the model to read it.
 
 
 class Notice(Entry, tag="notice"):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tercet.client import ClientError
+from tercet.host.skills import read_file
 from tercet.host.transcript import Attachment, Prompt
 from tercet.host.web import apps, shelf
 from tercet.host.web.conversation import Conversation
@@ -76,6 +77,20 @@ class Watch(Action):
             scene.on_progress(changes := 0)
             async for _ in updates:
                 scene.on_progress(changes := changes + 1)
+
+
+class SkillFile(Action):
+    """One file of a skill, checked against the skill's current entry."""
+
+    server: str
+    uri: str
+    file: str
+
+    async def run(self, scene: Scene) -> Json:
+        client = scene.bench.link(self.server).live()
+        content = await read_file(client, await client.get_skill(self.uri), self.file)
+        body = {"text": content} if isinstance(content, str) else {"blob": content}
+        return {"uri": self.file, **body}
 
 
 class FollowApp(Action):
@@ -159,7 +174,8 @@ class Send(Action):
     class Command(Struct):
         server: str
         name: str
-        arguments: Json
+        arguments: Json = msgspec.field(default_factory=dict)
+        skill: str | None = None  # Its URI, if the command is no prompt.
 
     text: str = ""
     resources: list[Resource] = msgspec.field(default_factory=list)
@@ -172,7 +188,9 @@ class Send(Action):
         wanted = [(each.server, each.uri) for each in self.resources]
         wanted += mentions(self.text, scene.bench.links.values()) if self.mentions else ()
         inputs: list[str | Attachment | Prompt] = [await chat.read(*each) for each in dict.fromkeys(wanted)]
-        if self.prompt:
+        if self.prompt and self.prompt.skill:
+            inputs.append(await chat.load_skill(self.prompt.server, self.prompt.skill))
+        elif self.prompt:
             inputs.append(await chat.render(self.prompt.server, self.prompt.name, self.prompt.arguments))
         scene.conversation.send([*inputs, self.text] if self.text.strip() else inputs)
 
@@ -207,6 +225,6 @@ class Trust(Action):
         scene.bench.trust(self.server, self.trusted)
 
 
-_Inspecting = Request | Search | Watch | Connect | Answer | Lines | Body | Trust
+_Inspecting = Request | Search | Watch | Connect | Answer | Lines | Body | Trust | SkillFile
 _Chatting = Send | Stop | Withdraw | Clear | Measure
 AnyAction = _Inspecting | _Chatting | FollowApp | AppCall | AppLog | AppContext

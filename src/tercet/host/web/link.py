@@ -50,6 +50,8 @@ class Link:
         self._target = replace(target, address=command) if self.reloads else target
         self._options, self._on_change = options, on_change
         self._stderr = ""
+        self._skills: list[Any] = []
+        self._skills_failure: Exception | None = None
         self._alone = asyncio.Lock()
         self._task: asyncio.Task[None] | None = None
         self._connection: ManagedConnection | None = None
@@ -107,6 +109,7 @@ class Link:
         connection = ManagedConnection(
             self._new_client,
             on_change=on_change,
+            on_listed=self._list_skills,
             reconnects=self._may_come_back,
             # A handshake is not repeated, and new code may offer what the old code did not declare.
             lists_undeclared=self.reloads and self.wanted_version not in (None, STATELESS),
@@ -121,6 +124,14 @@ class Link:
         options: Json = {**self._options, "version": self.wanted_version, "on_stderr": self._on_stderr}
         return self._target.client(**options)
 
+    async def _list_skills(self, client: Client, family: str) -> None:
+        """Skills are made of resources, and have no notice of their own."""
+        if family == "resources":
+            try:
+                self._skills, self._skills_failure = await client.list_skills(fresh=True), None
+            except (ClientError, ProtocolError) as error:
+                self._skills, self._skills_failure = [], error
+
     def _may_come_back(self, failure: Exception) -> bool:
         """A command is not run again unasked, and a sign-in is not repeated."""
         refused = isinstance(failure, HttpError | ProtocolError) and failure.status in (401, 403)
@@ -131,10 +142,10 @@ class Link:
         self.connections += client not in (None, self.client)
         self.client = client
         if families:
-            self.catalog = dict(connection.catalog)
+            self.catalog = connection.catalog | {"skills": self._skills}
         if client and "resources" in families:
             self.shelf = Shelf(partial(_resources, client), self.catalog["resources"], connection.next_cursor)
-        failure = connection.failure or next(iter(connection.refusals.values()), None)
+        failure = connection.failure or next(iter(connection.refusals.values()), self._skills_failure)
         self._become(connection.state, self._explained(failure) if failure else None, families)
 
     def _on_stderr(self, text: str) -> None:

@@ -114,6 +114,7 @@ class Workbench:
             self.board.post(family, link.name, catalog[family])
         if "resources" in families:
             self.board.post("templates", link.name, catalog["resourceTemplates"])
+            self.board.post("skills", link.name, catalog.get("skills"))
         self._unreviewed.set()
 
     async def _keep_reviewing(self) -> None:

@@ -1,10 +1,17 @@
-// What the servers offer, as entries: `{kind, server, item, id, key}`.
+// What the servers offer, as entries: `{kind, server, listed, item, id, key}`.
+// `item` has the name and description. It is what was `listed`, or a skill's frontmatter.
 
 import { asList, asObject, text } from "./dom.js";
 import { fits } from "./parts/arguments.js";
 import { act, board } from "./socket.js";
 
-const ID_FIELDS = { tools: "name", prompts: "name", templates: "uriTemplate", resources: "uri" };
+const ID_FIELDS = {
+  tools: "name",
+  prompts: "name",
+  templates: "uriTemplate",
+  resources: "uri",
+  skills: "uri",
+};
 
 export const servers = () => [...board("server").values()];
 export const isSeveral = () => board("server").size > 1;
@@ -18,12 +25,18 @@ export function titleOf(name) {
 }
 export const report = () => board("report").get("");
 
-export function entry(kind, server, item) {
-  const id = item[ID_FIELDS[kind]];
-  return { kind, server, item, id, key: JSON.stringify([kind, server, id]) };
+export function entry(kind, server, listed) {
+  const id = text(listed[ID_FIELDS[kind]]);
+  const item = kind === "skills" ? asObject(listed.frontmatter) : listed;
+  return { kind, server, listed, item, id, key: JSON.stringify([kind, server, id]) };
 }
 
 export const nameOf = ({ item, id }) => text(item.title || item.name || id);
+
+/** What follows the slash, for a prompt or a skill. */
+export const commandOf = ({ kind, item, id }) => (kind === "skills" ? text(item.name ?? id) : id);
+
+export const commands = (among) => [...entries("prompts", among), ...entries("skills", among)];
 
 export const entries = (kind, among = inScope()) =>
   among.flatMap(({ name }) => asList(board(kind).get(name)).map((item) => entry(kind, name, item)));

@@ -22,7 +22,8 @@ export function fill(element, ...children) {
   const successor = key && element.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (!successor) return element;
   successor.focus({ preventScroll: true });
-  if (successor.matches("textarea")) successor.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+  if (successor.matches("textarea"))
+    successor.setSelectionRange(focused.selectionStart, focused.selectionEnd);
   return element;
 }
 

@@ -33,11 +33,14 @@ export function appFrame({ server, tool, input, entry }) {
   const expand = button("Expand", () => setMode(mode === "inline" ? "fullscreen" : "inline"), "quiet");
   const reload = button("Reload", () => ((shown = null), reread()), "quiet");
   const bar = h("header", null, h("span.what", null, "App ", h("code", null, uri)), reload, expand);
-  const element = h(
-    "section.app",
-    { "aria-label": `App ${uri}`, onkeydown },
-    [bar, access, trouble, requests.element, stage, requests.context],
-  );
+  const element = h("section.app", { "aria-label": `App ${uri}`, onkeydown }, [
+    bar,
+    access,
+    trouble,
+    requests.element,
+    stage,
+    requests.context,
+  ]);
   let [mode, modes] = ["inline", MODES];
   let shown = null; // The page, as JSON.
   let view = null;
@@ -57,7 +60,12 @@ export function appFrame({ server, tool, input, entry }) {
     const granted = permissions.filter((name) => Object.hasOwn(FEATURES, name));
     const allow = granted.map((name) => FEATURES[name]).join("; ");
     const sandbox = { csp, permissions: Object.fromEntries(granted.map((name) => [name, {}])) };
-    const frame = h("iframe", { title: `App ${uri}`, src: origin, allow, sandbox: "allow-scripts allow-same-origin allow-forms" });
+    const frame = h("iframe", {
+      title: `App ${uri}`,
+      src: origin,
+      allow,
+      sandbox: "allow-scripts allow-same-origin allow-forms",
+    });
     const closed = new AbortController();
     let isReady = false;
     const handlers = {
@@ -166,6 +174,8 @@ function accessOf({ csp, refused, permissions }) {
   return [
     [...sites].map((site) => badge(site, "warning", "The app may reach this site")),
     permissions.map((name) => badge(name, "warning", "The app may ask the browser for this")),
-    refused.map((site) => badge(`refused: ${site}`, "bad", "No plain address, or that of this page or another server")),
+    refused.map((site) =>
+      badge(`refused: ${site}`, "bad", "No plain address, or that of this page or another server"),
+    ),
   ];
 }

@@ -25,7 +25,12 @@ export function appRequests({ server, uri, entry }, ended) {
     const mayTrust = annotations.readOnlyHint === true && !annotations.destructiveHint;
     return addCard(
       `The app's call of ${name}`,
-      h("p.beside", null, h("span", null, "The app calls ", h("code", null, visible(name))), hints(annotations)),
+      h(
+        "p.beside",
+        null,
+        h("span", null, "The app calls ", h("code", null, visible(name))),
+        hints(annotations),
+      ),
       h("pre", null, pretty(given)),
       h(
         "div.actions",
@@ -41,7 +46,7 @@ export function appRequests({ server, uri, entry }, ended) {
     for (const question of questions) {
       const call = board("appCall").get(question);
       if (call?.frame === frame) cards.set(question, callCard(question, call));
-      else cards.get(question)?.remove(), cards.delete(question);
+      else (cards.get(question)?.remove(), cards.delete(question));
     }
   }
 
@@ -56,7 +61,8 @@ export function appRequests({ server, uri, entry }, ended) {
   }
 
   const relay = (method) => async (params, signal) =>
-    (await act("request", { server, method, params: { uri: params.uri, cursor: params.cursor } }, { signal })).result;
+    (await act("request", { server, method, params: { uri: params.uri, cursor: params.cursor } }, { signal }))
+      .result;
 
   const handlers = {
     ping: () => ({}),
@@ -64,9 +70,11 @@ export function appRequests({ server, uri, entry }, ended) {
       act("appcall", { server, frame, name, arguments: given ?? {} }, { signal }),
     "resources/read": relay("resources/read"),
     "resources/list": relay("resources/list"),
-    "notifications/message": ({ level, data }) => tell("applog", { server, text: `${text(level)}: ${text(data)}` }),
+    "notifications/message": ({ level, data }) =>
+      tell("applog", { server, text: `${text(level)}: ${text(data)}` }),
     async "ui/open-link"({ url }, signal) {
-      if (!/^https?:$/.test(URL.parse(text(url))?.protocol)) throw new Error("Only a web address can be opened.");
+      if (!/^https?:$/.test(URL.parse(text(url))?.protocol))
+        throw new Error("Only a web address can be opened.");
       await consent("The app wants to open a page", signal, (agree, deny) => visit(url, agree, deny));
     },
     async "ui/message"({ content }, signal) {

@@ -1,8 +1,8 @@
 // A tool call in the transcript, from its approval to its result.
 
 import { appFrame, appOf } from "../apps/frame.js";
-import { asList, badge, button, h, slot } from "../dom.js";
-import { pretty, stringify, visible } from "../format.js";
+import { asList, badge, button, h, slot, text } from "../dom.js";
+import { count, pretty, stringify, visible } from "../format.js";
 import { folded, progress, toolResult } from "../parts/content.js";
 import { hints } from "../parts/marks.js";
 import { board, tell } from "../socket.js";
@@ -21,26 +21,33 @@ const STATES = {
 /** Text is for the model. Errors, and what the model cannot see, are for the user. */
 const isPlain = (result) => !result.isError && asList(result.content).every((each) => each?.type === "text");
 
-export function call({ name, server, arguments: given, annotations, asked }, number) {
+export function call(first, number) {
+  const { name, server, arguments: given, annotations, asked, skill } = first;
   const marks = [annotations && hints(annotations), !asked && badge("ran unasked")];
-  const title = h("span.beside", null, h("span", null, heading("Model", "calls", name, server)), marks);
+  const [verb, what] = skill ? ["reads the skill", text(skill.frontmatter?.name)] : ["calls", name];
+  const title = h("span.beside", null, h("span", null, heading("Model", verb, what, server)), marks);
   const verdict = slot("span.verdict", (state) => badge(...STATES[state]));
   // Never shortened: this is what the user approves.
   const shown = slot("pre.arguments", (isWaiting) =>
     typeof given === "string" ? visible(given) : isWaiting ? pretty(given) : visible(stringify(given)),
   );
-  const approval = slot("div", (question) => {
+  const approval = slot("div.stack", (question) => {
     const answer = (allowed) => () => tell("answer", { question, answer: allowed });
     const buttons = [button("Allow", answer(true), "primary"), button("Deny", answer(false))];
-    return question && h("div.actions", null, buttons);
+    return question && [skill && skillSummary(first), h("div.actions", null, buttons)];
   });
   const bar = slot("div", (isRunning, update) => isRunning && progress(update));
   const back = withdrawal(number);
-  const tool = asList(board("tools").get(server)).find((each) => each.name === name);
+  const tool = !skill && asList(board("tools").get(server)).find((each) => each.name === name);
   let app = null;
   const outcome = slot("div.given", (result) => {
     const draw = () => toolResult(server, result);
-    return result && [isPlain(result) || (app && !result.isError) ? folded("Result", draw) : draw(), !result.isError && back.element];
+    return (
+      result && [
+        isPlain(result) || (app && !result.isError) ? folded("Result", draw) : draw(),
+        !result.isError && back.element,
+      ]
+    );
   });
   const element = h(
     "div.card.tools.stack",
@@ -68,4 +75,17 @@ export function call({ name, server, arguments: given, annotations, asked }, num
   }
 
   return { element, update, close: () => app?.close() };
+}
+
+/** What a yes covers. */
+function skillSummary({ server, skill: { frontmatter, resources }, other_skill_servers: others }) {
+  const covers = Array.isArray(resources)
+    ? `Allow covers its ${count(resources.length, "file")}, as they are now.`
+    : "Its files have no digests, so each read asks.";
+  const warning = `It comes from ${server}, and the model is following a skill of ${others.join(", ")}.`;
+  return [
+    h("p", null, visible(text(frontmatter?.description))),
+    h("p.hint", null, covers),
+    others.length > 0 && h("p.flag.warning", null, warning),
+  ];
 }

@@ -1,6 +1,15 @@
 // The box to type in. `@` attaches a resource, and `/` runs a prompt. Nothing here calls a tool.
 
-import { entries, isSeveral, matching, nameOf, searchResources, servers, withTemplates } from "../catalog.js";
+import {
+  commandOf,
+  commands,
+  isSeveral,
+  matching,
+  nameOf,
+  searchResources,
+  servers,
+  withTemplates,
+} from "../catalog.js";
 import { button, fill, h, problem, text } from "../dom.js";
 import { expand } from "../parts/arguments.js";
 import { submitOnEnter, suggest } from "../parts/suggest.js";
@@ -30,12 +39,16 @@ export function composer(onSend) {
     if (!mark || /:\/\/.*[.,;!?)]$/.test(query)) return [];
     const found =
       mark === "/"
-        ? matching(entries("prompts", servers()), query)
+        ? matching(commands(servers()), query)
         : withTemplates(query, await searchResources(query, { size: MAX_OPTIONS }, { signal }), servers());
     if (!found.length) return [{ label: `No ${mark === "/" ? "prompt" : "resource"} matches.` }];
     return found.slice(0, 2 * MAX_OPTIONS).map((entry) => ({
-      label: mark === "/" ? `/${entry.id}` : nameOf(entry),
-      detail: [isSeveral() && entry.server, mark === "/" ? text(entry.item.description) : entry.id]
+      label: mark === "/" ? `/${commandOf(entry)}` : nameOf(entry),
+      detail: [
+        isSeveral() && entry.server,
+        entry.kind === "skills" && entry.id,
+        mark === "/" ? text(entry.item.description) : entry.id,
+      ]
         .filter(Boolean)
         .join(" · "),
       pick() {
@@ -50,6 +63,7 @@ export function composer(onSend) {
   function choose(entry) {
     const { kind, server, id } = entry;
     if (kind === "resources") return add({ resource: { server, uri: id } });
+    if (kind === "skills") return add({ prompt: { server, name: commandOf(entry), skill: id } });
     if (kind === "prompts")
       return asking.open(entry, "Run", (values) => deliver({ server, name: id, arguments: values }));
     asking.open(entry, "Attach", async (values) => {
@@ -115,5 +129,8 @@ export function composer(onSend) {
   });
 
   const form = h("form.anchor", { onsubmit }, menu, chips, h("div.typing", null, box, send, stop));
-  return { element: h("div.composer.stack", null, asking.element, complaint, form), focus: () => box.focus() };
+  return {
+    element: h("div.composer.stack", null, asking.element, complaint, form),
+    focus: () => box.focus(),
+  };
 }

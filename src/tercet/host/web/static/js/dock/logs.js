@@ -21,7 +21,8 @@ function log(name, draw, nothing) {
   const clear = button("Clear", () => (fill(lines), (nothing.hidden = false)), "quiet");
   const panel = h("div.panel.log", null, scroller, h("div.filter", null, filter, clear));
   const words = () => filter.value.toLowerCase().split(/\s+/);
-  const sift = (line) => (line.hidden = !words().every((word) => line.textContent.toLowerCase().includes(word)));
+  const sift = (line) =>
+    (line.hidden = !words().every((word) => line.textContent.toLowerCase().includes(word)));
   let [after, isFetching] = [0, false];
 
   async function catchUp() {
@@ -66,7 +67,12 @@ function wireLine({ number, time, server, sent, kind, method, about, ms, bytes }
     const isCut = new Blob([body]).size < bytes;
     const shown = h("div", null, longText(visible(indented(body))));
     const onchange = ({ target }) => fill(shown, longText(visible(target.checked ? body : indented(body))));
-    const asSent = h("label.beside", null, h("input", { type: "checkbox", onchange }), "Spaced as it was sent");
+    const asSent = h(
+      "label.beside",
+      null,
+      h("input", { type: "checkbox", onchange }),
+      "Spaced as it was sent",
+    );
     return h("div.stack", null, shown, h("p.beside.hint", null, asSent, isCut && "Only its start was kept."));
   });
   line.dataset.kind = kind;

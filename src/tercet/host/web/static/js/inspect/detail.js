@@ -29,10 +29,10 @@ export function detailOf(opened, { name, marks, form: options }, ...below) {
       server.state === "saved" &&
         h("p.hint", null, "This is a saved catalog. Trying it out needs a live server."),
     );
-    if (itemSeen !== (itemSeen = text(entry.item)))
+    if (itemSeen !== (itemSeen = text(entry.listed)))
       fill(
         definition,
-        folded("Definition", () => json(entry.item)),
+        folded("Definition", () => json(entry.listed)),
       );
     const complete = entry.kind === "tools" ? null : completer(entry);
     if (options && schemaSeen !== (schemaSeen = text([schemaOf(entry), !complete]))) {
@@ -69,7 +69,10 @@ export function outcome(server, method, render, onFailure) {
 
   async function send(params, onProgress) {
     const { signal } = (running = new AbortController());
-    const drawn = await act("request", { server, method, params }, { signal, onProgress }).then(shown, failed);
+    const drawn = await act("request", { server, method, params }, { signal, onProgress }).then(
+      shown,
+      failed,
+    );
     if (running?.signal !== signal) return;
     running = null;
     fill(element, drawn);
@@ -85,7 +88,11 @@ export function outcome(server, method, render, onFailure) {
   }
 
   function shown({ result, ms, declined }) {
-    const verdict = !result.isError ? badge("done", "good") : declined ? badge("declined") : badge("error", "bad");
+    const verdict = !result.isError
+      ? badge("done", "good")
+      : declined
+        ? badge("declined")
+        : badge("error", "bad");
     return [
       h("p.beside", null, verdict, h("span.muted", null, `${duration(ms)} · ${clock(Date.now())}`)),
       render(result),

@@ -1,10 +1,11 @@
-import { entries, matching } from "../catalog.js";
-import { asList, button, h } from "../dom.js";
+import { commandOf, commands, matching } from "../catalog.js";
+import { asList, badge, button, h } from "../dom.js";
 import { count } from "../format.js";
 import { messages } from "../parts/content.js";
 import { board, post } from "../socket.js";
 import { column, pageOf } from "./column.js";
 import { detailOf, outcome } from "./detail.js";
+import { skillDetail } from "./skills.js";
 
 const PAGE_SIZE = 100;
 
@@ -14,17 +15,23 @@ export const promptsColumn = () =>
     noun: "prompts",
     rule: "You pick them, as slash commands.",
     advice: "A prompt is a request that people make again and again. Add one with `@mcp.prompt`.",
-    kinds: "prompts",
+    kinds: "prompts skills",
     pageSize: PAGE_SIZE,
-    search: (query, start) =>
-      pageOf(matching(entries("prompts"), query.replace(/^\//, "")), start, PAGE_SIZE),
-    row: ({ id, item }) => ({
-      name: h("code", null, `/${id}`),
-      side: asList(item.arguments).length > 0 && count(item.arguments.length, "argument"),
-      line: item.description,
-    }),
-    detail,
+    search: (query, start) => pageOf(matching(commands(), query.replace(/^\//, "")), start, PAGE_SIZE),
+    row,
+    detail: (entry) => (entry.kind === "skills" ? skillDetail(entry) : detail(entry)),
   });
+
+function row(entry) {
+  const { length } = asList(entry.item.arguments);
+  return {
+    name: h("code", null, `/${commandOf(entry)}`),
+    side: entry.kind === "skills" ? badge("skill", "own") : length > 0 && count(length, "argument"),
+    line: entry.item.description,
+    // Two skills may have one name.
+    marks: entry.kind === "skills" && h("code.muted", null, entry.id),
+  };
+}
 
 function detail(entry) {
   const { server, id } = entry;

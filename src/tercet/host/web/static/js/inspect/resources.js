@@ -30,7 +30,9 @@ export const resourcesColumn = () =>
 async function search(query, start, { signal, onProgress }) {
   const whole = (page) => (start ? page : { ...page, shown: withTemplates(query, page, inScope()) });
   const fields = { server: scope(), start, size: PAGE_SIZE };
-  return whole(await searchResources(query, fields, { signal, onProgress: (page) => onProgress(whole(page)) }));
+  return whole(
+    await searchResources(query, fields, { signal, onProgress: (page) => onProgress(whole(page)) }),
+  );
 }
 
 function detail(opened) {
