@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -111,6 +112,7 @@ class Link:
             on_change=on_change,
             on_listed=self._list_skills,
             reconnects=self._may_come_back,
+            patience=inf,  # A silent server may be at a breakpoint, or busy with a call of the chat.
             # A handshake is not repeated, and new code may offer what the old code did not declare.
             lists_undeclared=self.reloads and self.wanted_version not in (None, STATELESS),
         )

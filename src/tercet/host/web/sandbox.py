@@ -10,7 +10,7 @@ from pathlib import Path
 from secrets import token_hex
 from urllib.parse import urlsplit
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
 
 from tercet import ProtocolError
@@ -71,7 +71,7 @@ class Sandboxes:
             return Response(status_code=404, headers=headers)
         try:
             report = as_dict(as_dict(decode(await anext(request.stream()))).get("csp-report"))
-        except ProtocolError:
+        except (ProtocolError, ClientDisconnect):
             return Response(status_code=400, headers=headers)
         what, rule = (as_string(report.get(key)) for key in ("blocked-uri", "effective-directive"))
         if what != "eval":  # It cannot be declared, and the official package tries it only to see if it may.
