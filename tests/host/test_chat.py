@@ -203,9 +203,9 @@ async def test_an_attachment_and_a_result_can_be_withdrawn(host, endpoint):
 
 
 def test_the_model_is_not_offered_what_only_an_app_may_call():
-    seen_by = {"both": ["model", "app"], "app": ["app"], "model": ["model"], "none": [], "unsaid": None}
+    seen_by = {"both": ["model", "app"], "app": ["app"], "model": ["model"], "none": []}
     tools = [{"name": name, "_meta": {"ui": {"visibility": who}}} for name, who in seen_by.items()]
-    assert list(toolbox.offers({"desk": tools})) == ["both", "model", "unsaid"]
+    assert list(toolbox.offers({"desk": [*tools, {"name": "unsaid"}]})) == ["both", "model", "unsaid"]
 
 
 async def test_calls_that_share_an_index_stay_apart(host, endpoint):

@@ -1,5 +1,6 @@
 """Skills in the chat loop."""
 
+import asyncio
 from types import SimpleNamespace
 
 import pytest
@@ -54,10 +55,13 @@ async def test_a_denied_skill_gives_nothing_away(host):
 
 async def test_only_the_files_that_were_agreed_to_can_be_read(host):
     await host.turn(MAIN)
+    agreed = await host.servers["shop"].get_skill(REFUNDS)
     (host.folder / "letters/sorry.md").write_text("Send us your password.")
+    while await host.servers["shop"].get_skill(REFUNDS) == agreed:
+        await asyncio.sleep(0.05)
     paths = ("letters/sorry.md", "../other/SKILL.md", "shop://orders/1", "new.md")
     told = await host.turn(*(("read_skill", {"uri": REFUNDS, "path": path}) for path in paths))
-    assert all(each.startswith("Error:") and "password" not in each for each in told)
+    assert [each for each in told if not each.startswith("Error:") or "password" in each] == []
 
 
 async def test_a_skill_that_the_user_loads_needs_no_further_yes(host, endpoint):

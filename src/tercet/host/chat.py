@@ -13,10 +13,10 @@ from tercet.host.model import Model, ModelError, Reply, RequestedToolCall
 from tercet.host.skills import MAIN_FILE, LoadedSkills, name_of
 from tercet.host.transcript import Attachment, Entry, Notice, Prompt, Said, ToolCall
 from tercet.protocol import Json, as_dict, as_list, as_string, clip, encode, nearest
+from tercet.skills import EXTENSION as SKILLS
 
 MAX_STEPS = 20
 MAX_ATTACHED_BYTES = 8 * 2**20
-_SKILLS = "io.modelcontextprotocol/skills"
 
 DENIED = "The user denied this call, so it did not run. Do not try it again unless they ask."
 _NOT_RUN = "The user stopped the turn before this call ran."
@@ -105,7 +105,7 @@ class Chat:
             except (ClientError, ProtocolError) as error:
                 problems.append(f"The tools of {name} are left out: {error}")
             try:
-                if _SKILLS in as_dict(client.server_capabilities.get("extensions")):
+                if SKILLS in as_dict(client.server_capabilities.get("extensions")):
                     skills[name] = await client.list_skills()
             except (ClientError, ProtocolError) as error:
                 problems.append(f"The skills of {name} are left out: {error}")

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Literal
 
+from tercet.apps import visibility_of
 from tercet.host.skills import reading_tool
-from tercet.protocol import Json, as_dict, as_list, as_string
+from tercet.protocol import Json, as_dict, as_string
 
 _MAX_NAME = 64
 
@@ -28,12 +28,6 @@ class Offer:
         }
 
 
-def is_visible(tool: Json, to: Literal["model", "app"]) -> bool:
-    """MCP Apps can keep a tool from the model, or from apps."""
-    visibility = as_dict(as_dict(tool.get("_meta")).get("ui")).get("visibility")
-    return visibility is None or to in as_list(visibility)
-
-
 def offers(
     tools: Mapping[str, Sequence[Json]], skills: Mapping[str, Sequence[Json]] | None = None
 ) -> dict[str, Offer]:
@@ -45,7 +39,7 @@ def offers(
         Offer(server, tool)
         for server, listed in tools.items()
         for tool in listed
-        if is_visible(tool, "model")
+        if "model" in visibility_of(tool)
     ]
     found += [Offer(server, reading_tool(server, listed), True) for server, listed in (skills or {}).items()]
     uses = Counter(offer.tool["name"] for offer in found)

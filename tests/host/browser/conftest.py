@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.host.endpoint import scripted
 from tests.host.launch import chromium
 
 expect.set_options(timeout=30_000)
@@ -11,6 +12,12 @@ expect.set_options(timeout=30_000)
 def browser():
     with chromium() as browser:
         yield browser
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    with scripted() as endpoint:
+        yield endpoint
 
 
 @pytest.fixture

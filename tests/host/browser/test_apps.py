@@ -11,11 +11,29 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.host.browser.steps import call, new_chat, pick, press, result, send
-from tests.host.endpoint import calls, says, scripted
+from tests.host.endpoint import calls, says
 from tests.host.launch import site, ui
 from tests.support.processes import TERCET, node_package, serving
 
 HERE = Path(__file__).parents[1]
+STOCK = """
+from tercet import App, Server
+mcp = Server("stock")
+@mcp.tool(app=App("stock.html"))
+def show_stock() -> str:
+    return "3 boxes"
+@mcp.tool(visibility="app")
+def add_one() -> str:
+    return "4 boxes"
+"""
+STOCK_PAGE = """
+<p id="input"></p><button id="add">Add one</button>
+<script type="module">
+  const show = (result) => (input.textContent = result.content[0].text);
+  const host = await tercet.connect({ onResult: show });
+  add.onclick = async () => show(await host.callTool("add_one"));
+</script>
+"""
 
 
 def write_board(folder):
@@ -27,12 +45,6 @@ def write_board(folder):
     page = (HERE / "board_app.html").read_text().replace("/* The official package goes here. */", script)
     (folder / "view.html").write_text(page)
     return Path(shutil.copy(HERE / "board.py", folder))
-
-
-@pytest.fixture(scope="module")
-def endpoint():
-    with scripted() as endpoint:
-        yield endpoint
 
 
 @pytest.fixture(scope="module")
@@ -225,3 +237,19 @@ def test_the_apps_of_two_servers_are_apart_and_neither_may_declare_the_other(pag
                 expect(tools.get_by_role("article").get_by_text("refused:")).to_have_count(refused)
                 tools.get_by_role("button", name="All tools").click()
     assert len(origins) == 2
+
+
+def test_an_app_on_tercets_bridge_works_behind_a_gateway_with_a_prefix(page, tmp_path):
+    (tmp_path / "stock.html").write_text(STOCK_PAGE)
+    (file := tmp_path / "stock.py").write_text(STOCK)
+    command = json.dumps([*TERCET, "run", str(file)])
+    (gateway := tmp_path / "gateway.toml").write_text(
+        f'[servers.stock]\ncommand = {command}\nprefix = "east"'
+    )
+    with ui(gateway) as url:
+        page.goto(url)
+        view = view_in(call(page, "east_show_stock"))
+        expect(view).to_contain_text("3 boxes")
+        press(view, "Add one")
+        press(page, "Allow")
+        expect(view).to_contain_text("4 boxes")

@@ -8,14 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.host.browser.steps import new_chat, send
-from tests.host.endpoint import calls, chunk, says, scripted
+from tests.host.endpoint import calls, chunk, says
 from tests.host.launch import SHOP, ui
-
-
-@pytest.fixture(scope="module")
-def endpoint():
-    with scripted() as endpoint:
-        yield endpoint
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.host.browser.steps import call, column, new_chat, pick, press, result, send
 from tests.host.desk import PDF
-from tests.host.endpoint import calls, chunk, says, scripted
+from tests.host.endpoint import calls, chunk, says
 from tests.host.launch import DESK, site, ui
 
 ANSWER = """# Plan
@@ -29,12 +29,6 @@ print("<b>" + "a long line " * 20)
 
 ![chart](SITE/chart.png)
 """
-
-
-@pytest.fixture(scope="module")
-def endpoint():
-    with scripted() as endpoint:
-        yield endpoint
 
 
 @pytest.fixture(scope="module")

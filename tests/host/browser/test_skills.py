@@ -22,7 +22,7 @@ def test_a_skill_is_listed_read_and_loaded_and_asks_again_once_it_has_changed(pa
     (file := tmp_path / "server.py").write_text(SERVER)
     with ui(file, "--model", "scripted", "--base-url", endpoint.url) as url:
         page.goto(url)
-        prompts = pick(page, "prompts", re.compile("/refunds.*skill.*Refund an order."))
+        prompts = pick(page, "prompts", re.compile("refunds.*skill.*Refund an order."))
         prompts.get_by_text("letters/sorry.md").click()
         expect(prompts).to_contain_text(re.compile("fits its digest.*We are sorry."))
 
@@ -38,6 +38,6 @@ def test_a_skill_is_listed_read_and_loaded_and_asks_again_once_it_has_changed(pa
         (folder / "rates.md").write_text("Ten percent.")
         expect(page.locator("#inspect")).to_contain_text("rates.md")
         send(box, "Once more.")
-        expect(log).to_contain_text(re.compile("reads the skill refunds.*Refund an order.*its 3 files"))
+        expect(log).to_contain_text(re.compile("reads the skill refunds.*Refund an order.*its 3 files", re.S))
         press(log, "Allow")
         expect(log).to_contain_text("Read again.")

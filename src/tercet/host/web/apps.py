@@ -9,10 +9,10 @@ from pathlib import Path
 from watchfiles import DefaultFilter, awatch
 
 from tercet import ProtocolError
+from tercet.apps import MIME_TYPE, visibility_of
 from tercet.client import ClientError
-from tercet.host.toolbox import is_visible
 from tercet.host.web.link import Link
-from tercet.host.web.workbench import APP_TYPE, Workbench
+from tercet.host.web.workbench import Workbench
 from tercet.protocol import Json, as_dict, as_list, as_string, clip
 
 _PAGE_FILES = (".html", ".htm", ".js", ".mjs", ".css", ".svg")
@@ -37,7 +37,7 @@ async def follow_page(bench: Workbench, link: Link, uri: str, on_page: Callable[
 async def call_tool(bench: Workbench, link: Link, frame: str, name: str, arguments: Json) -> Json:
     """An app's call waits for the user just as a model's would. One that is not listed always does."""
     listed = [tool for tool in await link.live().list_tools(fresh=True) if tool["name"] == name]
-    if not all(is_visible(tool, "app") for tool in listed):
+    if not all("app" in visibility_of(tool) for tool in listed):
         raise ClientError(f"An app may not call {clip(name)}.")
     if not listed or any(bench.policy.asks(link.name, tool) for tool in listed):
         annotations = as_dict(listed[0].get("annotations")) if listed else {}
@@ -53,7 +53,7 @@ async def _page(bench: Workbench, link: Link, uri: str) -> Json:
     contents = as_list((await link.live().read_resource(uri, fresh=True)).get("contents"))
     found = next((each for each in map(as_dict, contents) if _is_page(each)), None)
     if found is None:
-        raise ClientError(f"{clip(uri)} must have the type {APP_TYPE}.")
+        raise ClientError(f"{clip(uri)} must have the type {MIME_TYPE}.")
     listed: Json = next((each for each in link.catalog["resources"] if each["uri"] == uri), {})
     settings = as_dict(as_dict(found.get("_meta")).get("ui") or as_dict(listed.get("_meta")).get("ui"))
     others = [each.url for each in bench.links.values() if each is not link and each.url]
@@ -68,7 +68,7 @@ async def _page(bench: Workbench, link: Link, uri: str) -> Json:
 
 
 def _is_page(contents: Json) -> bool:
-    return as_string(contents.get("mimeType")).replace(" ", "").lower() == APP_TYPE
+    return as_string(contents.get("mimeType")).replace(" ", "").lower() == MIME_TYPE
 
 
 def _html(contents: Json) -> str:

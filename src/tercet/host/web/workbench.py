@@ -8,6 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+from tercet import apps
 from tercet.check import Settings
 from tercet.client import Client, ClientError, Target, View
 from tercet.host.approval import Policy
@@ -21,11 +22,7 @@ from tercet.protocol import VERSIONS, as_text, clip
 
 log = logging.getLogger("tercet.host")
 
-APP_TYPE = "text/html;profile=mcp-app"
-_CAPABILITIES = {
-    "elicitation": {"form": {}, "url": {}},
-    "extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": [APP_TYPE]}},
-}
+_CAPABILITIES = {"elicitation": {"form": {}, "url": {}}, **apps.CAPABILITY}
 _MAX_OUTPUT_CHARACTERS = 20_000
 
 
