@@ -49,6 +49,7 @@ def test_nothing_is_overwritten(tercet, shop):
     assert (shop / "server.py").read_text() == before
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")
 def test_a_file_or_a_dangling_link_in_the_way_is_refused(shop):
     with pytest.raises(SettingError, match="Could not create"):
         scaffold.create(shop / "server.py", "tercet")

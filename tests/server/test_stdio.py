@@ -76,6 +76,7 @@ async def test_when_input_ends_every_call_is_answered_and_the_process_exits(jour
     assert (talk.process.returncode, journal.count("closed")) == (0, 1)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
 async def test_sigterm_runs_the_clean_up(journal):
     async with over_stdio(*RUN, SHOP, env=journal.env) as talk:
         await talk.request("tools/list")
