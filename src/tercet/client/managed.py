@@ -92,7 +92,9 @@ class ManagedConnection:
 
     async def ready(self, seconds: float | None = None) -> Client:
         """Wait for the client. With `seconds`, try to connect at once, or raise `NotConnected`."""
-        if seconds is not None and not self._is_ready() and not self._task.done():
+        if self.client and self._is_ready():
+            return self.client
+        if seconds is not None and not self._task.done():
             self._attempted.clear()
             self._wanted.set()
             await self.attempted(seconds)

@@ -10,6 +10,7 @@ from tercet.protocol import Json, as_dict, as_list
 E = TypeVar("E", bound=Entry)
 
 MIRROR = "read_resource"  # The tool through which the core offers mirrored resources.
+_WITH_URIS = frozenset({"content", "messages", "contents", "resources"})
 
 
 def renamed(entry: E, name: str) -> E:
@@ -32,8 +33,8 @@ def addressed(result: Json) -> Iterator[Json]:
     if "skills" in result or "skill" in result:
         for skill in map(as_dict, [*as_list(result.get("skills")), result.get("skill")]):
             yield from addressed({"resources": [skill, *as_list(skill.get("resources"))]})
-    for field in ("content", "messages", "contents", "resources"):
-        parts = result.get(field)
+    for field in _WITH_URIS.intersection(result):
+        parts = result[field]
         for part in parts if type(parts) is list else ():
             for inner in ("content", "resource"):
                 part = part.get(inner, part) if isinstance(part, dict) else None

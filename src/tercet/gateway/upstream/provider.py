@@ -177,7 +177,9 @@ class Upstream(Provider):
             )
         self._in_flight += 1
         try:
-            session = session or await self._session_for(request.caller, seconds or self._seconds)
+            if session is None and (request.caller or self._as_caller):
+                session = await self._session_for(request.caller, seconds or self._seconds)
+            session = session or self._own
             result = await session.forward(
                 request, self._seconds if session.caller else seconds or self._seconds
             )

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from time import monotonic
 from typing import Annotated, Any, Self
 
@@ -78,18 +78,22 @@ class Session:
     async def forward(self, request: Request, seconds: float) -> Json:
         """Raises `ClientError`. `seconds` is how long it waits for the connection."""
         self.users += 1
+        turn = call = None
         try:
             client = await self.connection.ready(seconds)
+            if self._turn and client.version != STATELESS:
+                await self._turn.acquire()
+                turn = self._turn
             call = ForwardedCall(request)
-            async with self._turn if self._turn and client.version != STATELESS else nullcontext():
-                if self._wants_roots:
-                    await self._share_roots(call, client)
-                self._calls[call] = None
-                try:
-                    return await call.send(self.connection, self._settings.timeout)
-                finally:
-                    del self._calls[call]
+            if self._wants_roots:
+                await self._share_roots(call, client)
+            self._calls[call] = None
+            return await call.send(self.connection, self._settings.timeout)
         finally:
+            if call:
+                self._calls.pop(call, None)
+            if turn:
+                turn.release()
             self.users -= 1
             self.last_used = monotonic()
 
