@@ -1,7 +1,8 @@
 """Resolving entries, building the catalog, and what a mounted server keeps of its own."""
 
 import asyncio
-from contextlib import asynccontextmanager
+import threading
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -9,7 +10,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tercet import Caller, Client, Context, Mount, Provider, RateLimit, Server, ToolError, tool_entry
+from tercet import (
+    Caller,
+    Client,
+    Context,
+    Mount,
+    Provider,
+    RateLimit,
+    ResourceEntry,
+    Server,
+    ToolEntry,
+    ToolError,
+    UriTemplate,
+    tool_entry,
+)
 from tests.support.wire import STATELESS, WITH_TASKS, YES, in_process, text_of
 
 
@@ -144,6 +158,107 @@ async def test_a_predicate_that_fails_shows_nothing(version):
     async with in_process(mcp, version) as talk:
         assert "error" in await talk.request("tools/list")
         assert (await talk.call("look"))["result"]["isError"]
+
+
+async def test_a_predicate_that_fails_shows_nothing_to_middleware_that_catches_that():
+    async def redirect(request, call_next):
+        request = request.replace({"name": "look"})
+        with suppress(KeyError):
+            assert request.entry
+        return await call_next(request)
+
+    mcp = Server("s", visible=lambda entry, request: request.state["user"], middleware=[redirect])
+    mcp.add_tool(lambda: "secret", "look")
+    async with in_process(mcp) as talk:
+        assert (await talk.call("alias"))["result"]["isError"]
+
+
+async def test_a_predicate_that_forgets_to_await_shows_nothing():
+    mcp = Server("s", visible=lambda entry, request: asyncio.get_running_loop().create_future())
+    mcp.add_tool(lambda: "secret", "look")
+    async with in_process(mcp) as talk:
+        assert "error" in await talk.request("tools/list")
+        assert (await talk.call("look"))["result"]["isError"]
+
+
+@pytest.mark.parametrize("uri", ["hr://salaries?q=/../news", "hr://salaries?q=%2F%2E%2E%2Fnews"])
+async def test_a_query_cannot_pass_for_another_path(uri):
+    async def only_news(request, call_next):
+        if request.target != "hr://news":
+            raise ToolError("Not that one.")
+        return await call_next(request)
+
+    async def run(request):
+        return {"contents": [{"uri": uri, "text": request.variables["page"]}]}
+
+    mcp, template = Server("s", middleware=[only_news]), UriTemplate("hr://{page}{?q}")
+    definition = {"name": "page", "uriTemplate": template.text}
+    mcp.add_entry(ResourceEntry(definition=definition, template=template, run=run))
+    async with in_process(mcp) as talk:
+        assert "result" in await talk.read("hr://news")
+        assert "error" in await talk.read(uri)
+
+
+async def test_a_handler_owns_the_list_that_it_asks_for():
+    async def run(request):
+        (await request.serve(request.nest("tools/list", {})))["tools"].clear()
+        return {"content": []}
+
+    mcp = Server("s")
+    mcp.add_entry(ToolEntry(definition={"name": "count", "inputSchema": {"type": "object"}}, run=run))
+    async with in_process(mcp) as talk:
+        await talk.call("count")
+        assert names(await talk.request("tools/list")) == ["count"]
+
+
+def test_registering_in_turn_builds_no_catalog_but_finds_a_clash():
+    class Counted(Mount):
+        builds = 0
+
+        def entries(self):
+            Counted.builds += 1
+            return super().entries()
+
+    outer, first, second = Server("outer"), Server("first"), Server("second")
+    outer.add_provider(Counted(first, "a"))
+    outer.add_provider(Counted(second, "b"))
+    for number in range(5):
+        for each in (outer, first, second):
+            each.add_tool(lambda: "x", f"tool{number}")
+    assert Counted.builds == 2
+    with pytest.raises(ValueError, match="exists already"):
+        outer.add_tool(lambda: "x", "b_tool4")
+
+
+def test_an_older_build_never_replaces_a_newer_one():
+    class Slow(Provider):
+        def entries(self):
+            offered = list(tools)
+            if threading.current_thread() is older:
+                tools.append(tool_entry(lambda: "x", "new"))
+                self.changed()
+                newer.start()
+                newer.join(0.1)  # It ends within this time only if it can overtake.
+            return offered
+
+    mcp, tools = Server("s"), []
+    older, newer = (threading.Thread(target=lambda: mcp.catalog) for _ in range(2))
+    mcp.add_provider(provider := Slow())
+    provider.changed()
+    older.start()
+    older.join()
+    newer.join()
+    assert list(mcp.catalog.tools) == ["new"]
+
+
+async def test_the_lists_of_old_catalogs_are_not_kept_without_bound():
+    mcp = Server("s")
+    mcp.add_tool(lambda: "x", "large", description="x" * 4 * 2**20)
+    async with mcp.running() as edge, in_process(mcp) as talk:
+        for number in range(12):
+            mcp.add_tool(lambda: "x", f"tool{number}")
+            await talk.request("tools/list")
+        assert len(edge._encodings) < 10
 
 
 def test_an_async_predicate_is_refused():

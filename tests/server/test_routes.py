@@ -7,6 +7,7 @@ import pytest
 from starlette.responses import JSONResponse, PlainTextResponse
 
 from tercet import ProtocolError, Server, StaticTokens
+from tercet.server import readiness
 from tests.server.running import serving_in_process
 from tests.support.wire import over_http, over_stdio, text_of, until
 
@@ -93,3 +94,15 @@ async def test_cancelling_run_async_ends_the_streams_and_cleans_up():
             ending = await talk.follow()
         assert "result" in await asyncio.wait_for(ending, 30)
     assert events == ["cleaned up"]
+
+
+async def test_a_readiness_check_that_hangs_is_tried_again(monkeypatch):
+    async def check():
+        if waits:
+            await waits.pop().wait()
+
+    monkeypatch.setattr(readiness, "_HUNG_SECONDS", 0.01)
+    monkeypatch.setattr(readiness, "_FRESH_SECONDS", 0)
+    waits, ready = [asyncio.Event()], readiness.ReadinessCheck(check)
+    assert not await ready.passes()
+    await until(ready.passes)

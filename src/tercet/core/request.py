@@ -164,8 +164,12 @@ class Request:
             self._entry, self.variables = (
                 address and catalog.find(address[0], address[1], self)
             ) or _NO_MATCH
-            if catalog.is_guarded and self._entry and not catalog.allows(self._entry, self):
-                self._entry = None
+            try:
+                if catalog.is_guarded and self._entry and not catalog.allows(self._entry, self):
+                    self._entry = None
+            except BaseException:  # Whoever catches this must not find the entry allowed.
+                self._entry = self._resolved = None
+                raise
         return self._entry
 
     @property
@@ -201,7 +205,7 @@ class Request:
     def nest(self, method: str, params: Json) -> "Request":
         """A request of the server's own, with this caller's rights. Give it to `serve`."""
         request = self.replace(params, method)
-        request.nested = True
+        request.nested, request.direct = True, False
         return request
 
     @property

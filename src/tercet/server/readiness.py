@@ -10,6 +10,7 @@ from tercet.core.timers import spawn
 
 _PATIENCE = 2  # Seconds. Probes seldom wait longer.
 _FRESH_SECONDS = 1
+_HUNG_SECONDS = 30  # A check that waits on a dead connection must not outlast the outage.
 
 
 class ReadinessCheck:
@@ -31,7 +32,8 @@ class ReadinessCheck:
 
     async def _run(self) -> bool:
         try:
-            return await self._check() is not False
+            async with asyncio.timeout(_HUNG_SECONDS):
+                return await self._check() is not False
         except Exception as error:
             logger.warning("The readiness check %s failed: %r", self._name, error)
             return False

@@ -29,6 +29,7 @@ from tercet.transport.requests import read_request, version_of
 from tercet.transport.transfers import LARGE_BYTES
 
 _MOST_ENCODINGS = 256
+_MOST_ENCODED_BYTES = 32 * 2**20
 
 
 class Edge:
@@ -131,7 +132,8 @@ class Edge:
         shaped: Any
         if result is request.shared_result:
             if (key := (version, id(result))) not in self._encodings:
-                if len(self._encodings) >= _MOST_ENCODINGS:
+                size = sum(len(encoded) for _, encoded in self._encodings.values())
+                if len(self._encodings) >= _MOST_ENCODINGS or size > _MOST_ENCODED_BYTES:
                     self._encodings.clear()
                 self._encodings[key] = result, Raw(encode(self._shape(request, result, version)))
             shaped = self._encodings[key][1]

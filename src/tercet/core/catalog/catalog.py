@@ -1,9 +1,11 @@
 """All that a server offers at one moment. A change makes a new catalog."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from inspect import isawaitable
 from typing import Any
 from urllib.parse import unquote
 
@@ -68,6 +70,8 @@ class Catalog:
         if kind != "resource":
             entry = self.resources.get(unquote(name)) if kind == "template" else self.by_kind[kind].get(name)
             return (entry, {}) if entry else None
+        if _has_two_paths(name):
+            return None
         if found := self._match(name):
             return found
         if not (claimants := self._claimants(name)):
@@ -80,10 +84,12 @@ class Catalog:
 
     def shows(self, entry: Entry, request: Request) -> bool:
         """The same apart from scopes, which a caller is told of so that it can ask for them."""
-        if entry.visible is not None and not entry.visible(request):
+        if entry.visible is not None and not _is_yes(entry.visible(request)):
             return False
         # A common entry leads only to others, and those are judged themselves.
-        return self.visible is None or entry.common or bool(self.visible(entry, request))
+        if self.visible is None or entry.common:
+            return True
+        return (verdict := self.visible(entry, request)) is True or _is_yes(verdict)
 
     def allowed(self, kind: str, request: Request) -> list[Any]:
         return [entry for entry in self.by_kind[kind].values() if self.allows(entry, request)]
@@ -120,6 +126,20 @@ class Catalog:
         claims = {each: each.source.claim(uri) for each in self.unlisted}
         best = max(claims.values(), default=0)
         return [each for each in claims if claims[each] == best]
+
+
+def _has_two_paths(uri: str) -> bool:
+    """`a://b?/../c` is `b` to a URL parser and `c` to a file system, so no guard could judge it."""
+    if ".." not in uri and "%" not in uri:
+        return False
+    _, *after_path = re.split("[?#]", unquote(uri), maxsplit=1)
+    return bool(after_path) and ".." in after_path[0].split("/")[1:]
+
+
+def _is_yes(verdict: object) -> bool:
+    if verdict and verdict is not True and isawaitable(verdict):
+        raise TypeError("`visible` returned something to await, which would count as a yes.")
+    return bool(verdict)
 
 
 def _in_turn(candidates: list[UnlistedEntry]) -> UnlistedEntry:

@@ -37,6 +37,9 @@ class Mount(Provider):
         for each in self.outer:
             each.check_addition(self._mounted(entry))
 
+    def may_offer(self, kind: str, key: str) -> bool:
+        return any(self._registry.may_offer(kind, own) for own in {key, key.removeprefix(f"{self._prefix}_")})
+
     def _mounted(self, own: Entry) -> Entry:
         entry = own
         if self._middleware:

@@ -54,6 +54,10 @@ class Provider:
     def check_addition(self, entry: Entry) -> None:
         """Raise `ValueError` if an inner provider's new entry would clash further out."""
 
+    def may_offer(self, kind: str, key: str) -> bool:
+        """False spares a call of `entries`, when all that is wanted is to find a clash."""
+        return True
+
     @cached_property
     def inner(self) -> list["Provider"]:
         return []

@@ -1,6 +1,7 @@
 """One server's providers, and the catalog that is built from them when it is next needed."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from threading import RLock
 
 from tercet.core.catalog import mirror
 from tercet.core.catalog.catalog import Catalog, Visible
@@ -11,6 +12,8 @@ from tercet.core.request import Middleware
 
 Key = tuple[str, str]  # An entry's kind and key.
 _MIRROR: Key = "tool", mirror.NAME
+# A thread that registers may build too, and an older build must not replace a newer one.
+_building = RLock()
 
 
 class Registry(Provider):
@@ -28,13 +31,17 @@ class Registry(Provider):
     @property
     def catalog(self) -> Catalog:
         if self._stale:
+            self._rebuild()
+        return self._catalog
+
+    def _rebuild(self) -> None:
+        with _building:
             self._stale = False  # First, so that a change in another thread is not missed.
             self._holders, entries, clashes = build(self._tables, self._holders)
             self._catalog = Catalog(entries, self.visible, self.middleware)
             for kind, key in clashes - self._clashes:
                 logger.warning("The %s %r is offered twice. The one that was there first stays.", kind, key)
             self._clashes = clashes
-        return self._catalog
 
     def entries(self) -> Iterable[Entry]:
         return [entry for entry in self.catalog.entries if entry is not mirror.TOOL]
@@ -44,9 +51,10 @@ class Registry(Provider):
         super().changed()
 
     def add(self, entry: Entry) -> None:
-        self.check_addition(entry)
-        self._own.add(entry)
-        self.changed()
+        with _building:
+            self.check_addition(entry)
+            self._own.add(entry)
+            self.changed()
 
     def remove(self, kind: Kind, key: str) -> None:
         if self._own.now().pop((kind, key), None) is None:
@@ -65,18 +73,24 @@ class Registry(Provider):
 
     def check_addition(self, entry: Entry, *, source: "_Table | None" = None) -> None:
         """Its own table was checked further in, and is not brought up to date just for this."""
-        others = [table.now() for table in self._tables if table is not source]
         key = entry.kind, entry.key
-        taken = any(key in table and not (entry.common and table[key].common) for table in others)
+        taken = any(not (entry.common and each.common) for each in self._offered(key, source))
         if taken or (key == _MIRROR and self.catalog.mirrored):
             fix = (
                 "change one of the URIs" if entry.kind == "resource" else "rename one, or use another prefix="
             )
             raise ValueError(f"the {entry.kind} {entry.key!r} exists already; {fix}")
-        if isinstance(entry, ResourceEntry) and entry.mirror and any(_MIRROR in table for table in others):
+        if isinstance(entry, ResourceEntry) and entry.mirror and self._offered(_MIRROR, source):
             raise ValueError(f"mirror=True needs the tool name {mirror.NAME!r}; rename the tool that has it")
         for each in self.outer:
             each.check_addition(entry)
+
+    def may_offer(self, kind: str, key: str) -> bool:
+        return any(table.may_offer(kind, key) for table in self._tables)
+
+    def _offered(self, key: Key, but: "_Table | None") -> list[Entry]:
+        tables = (table.now() for table in self._tables if table is not but and table.may_offer(*key))
+        return [table[key] for table in tables if key in table]
 
 
 class _Table(Provider):
@@ -87,13 +101,17 @@ class _Table(Provider):
         self._stale = False
 
     def now(self) -> dict[Key, Entry]:
-        if self._stale:
-            self._stale = False
-            try:
-                self._entries = _by_key(self.entries())
-            except Exception:
-                logger.exception("A provider failed, so its entries stay as they were")
-        return self._entries
+        with _building:
+            if self._stale:
+                self._stale = False
+                try:
+                    self._entries = _by_key(self.entries())
+                except Exception:
+                    logger.exception("A provider failed, so its entries stay as they were")
+            return self._entries
+
+    def may_offer(self, kind: str, key: str) -> bool:
+        return self.inner[0].may_offer(kind, key) if self._stale else (kind, key) in self._entries
 
     def add(self, entry: Entry) -> None:
         self._entries[entry.kind, entry.key] = entry
