@@ -16,12 +16,12 @@ mcp = Server("shop")
 
 
 class Delivery(BaseModel):
-    city: str = Field(description="As on the <b>map</b>.", pattern="^[A-Z]")
+    city: str = Field(description="As on the <b>map</b>.")
     floor: int = Field(0, ge=0, le=99)
     weight: float | None = None
     day: date | None = None
     speed: Literal["slow", "fast"] = "slow"
-    extras: list[Literal["wrap", "card"]] = []
+    extras: list[Literal["wrap", "card"]] = Field([], max_length=1)
     ring: bool = True
 
 

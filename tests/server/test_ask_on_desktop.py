@@ -11,9 +11,10 @@ import pytest
 import pytest_asyncio
 
 from tercet import Client, ProtocolError
+from tercet.gateway import proxy
 from tests.server.asking import Opener
 from tests.support.pages import chromium, press
-from tests.support.processes import TERCET
+from tests.support.processes import TERCET, serving
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -97,7 +98,9 @@ async def test_a_form_keeps_its_answers_until_they_fit_and_the_host_is_kept_wait
         await page.get_by_label("Speed").select_option("fast")
         await page.get_by_label("card").check()
         await page.get_by_label("Ring").uncheck()
-        assert "`city`" in await press(page, "Submit") and not call.done()
+        await page.get_by_label("wrap").check()
+        assert "`extras`" in await press(page, "Submit") and not call.done()
+        await page.get_by_label("wrap").uncheck()
         assert await page.get_by_label("City").input_value() == 'oslo"'
         await page.get_by_label("City").fill("Tromsø")
         await press(page, "Submit")
@@ -197,3 +200,20 @@ async def test_a_task_sends_no_question_to_a_client_that_cannot_ask(host):
         with pytest.raises(ProtocolError, match="lacks the elicitation capability"):
             await client.call_tool("later")
     assert host.opener.opened == []
+
+
+async def test_a_gateway_s_command_opens_no_page_for_a_remote_caller(host):
+    with serving("gateway", SERVER, env=host.opener.env) as url:
+        for gateway in (url, proxy(str(SERVER), env=host.opener.env)):
+            async with Client(gateway, version=ERAS[1]) as client:
+                assert "lacks the elicitation" in await text(client.call_tool("cancel", {"order": "7"}))
+    assert host.opener.opened == []
+
+
+async def test_the_help_desk_closes_a_ticket(host, page, tmp_path):
+    async with host.running(("serve", "tickets", tmp_path / "desk.db")) as client:
+        await client.call_tool("create_ticket", {"title": "Printer", "body": "It is on fire."})
+        call, url = await host.call("close_ticket", {"ticket_id": 1, "resolution_note": "Put out."})
+        await page.goto(url)
+        await press(page, "Confirm")
+        assert (await call).structured_content["status"] == "closed"

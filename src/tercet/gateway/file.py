@@ -20,7 +20,7 @@ from tercet import Server, SettingError
 from tercet.client import Target, TargetError, command_line, from_config, is_gateway_file, is_url, resolve
 from tercet.gateway import tables
 from tercet.gateway.rules import ResultTokens, Rules
-from tercet.gateway.server import Gateway
+from tercet.gateway.server import NO_BROWSER, Gateway
 from tercet.gateway.tables import key_of
 from tercet.gateway.upstream import SessionSettings, Upstream
 from tercet.protocol import VERSIONS, Json
@@ -136,7 +136,7 @@ def _add(gateway: Gateway, named: _Named, several: bool, ancestors: str) -> None
     if several and rules.prefix is None:
         rules = msgspec.structs.replace(rules, prefix=prefix_for(upstream.name))
     if isinstance(upstream, Target):
-        env = {**upstream.env, _ANCESTORS: ancestors}
+        env = {**upstream.env, **NO_BROWSER, _ANCESTORS: ancestors}
         if env.get(_AUDIT_LOG) == os.environ.get(_AUDIT_LOG):  # A child would log each call a second time.
             env.pop(_AUDIT_LOG, None)
         target = replace(upstream, env=env)

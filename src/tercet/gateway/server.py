@@ -29,6 +29,8 @@ log = logging.getLogger("tercet.gateway")
 S = TypeVar("S", bound=Struct)
 
 _COSTLY_TOKENS = 20_000
+# A command's question is for the caller, and not for whoever sits at the gateway's machine.
+NO_BROWSER = {"TERCET_ASK_IN_BROWSER": "0"}
 
 
 class Gateway(Server):
@@ -166,4 +168,5 @@ def _client(target: Any, given: dict[str, Any], **own: Any) -> Client:
     joined: dict[str, Any] = {
         name: ask_either if name == "on_question" else partial(notify_both, name) for name in both
     }
+    joined["env"] = {**(given.get("env") or {}), **NO_BROWSER}
     return Client(target, **given | own | joined)

@@ -1,6 +1,5 @@
 """Changing one entry of a host's config, and losing nothing else."""
 
-import copy
 import os
 import shutil
 import tempfile
@@ -67,7 +66,7 @@ class ConfigFile:
 
     def _edited(self, keys: list[str], entry: Json | None) -> bytes:
         """The new text is read back, and must differ from the old in this entry alone."""
-        change(expected := copy.deepcopy(self._document), keys, entry)
+        change(expected := self._parse(self._text), keys, entry)
         with suppress(ValueError, LookupError, TargetError):
             text = edit(self._text.replace("\r\n", "\n"), self._format, keys, entry)
             if {keys[0]: {}, **self._parse(text)} == expected:  # TOML spells out no empty table of tables.

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,9 +23,9 @@ class _Member:
 
 def put(text: str, keys: Sequence[str], value: Any) -> str:
     """With `value` at this path. Objects that are missing on the way are made."""
-    if not text.strip() or not _tokens(text):
+    if not any(_tokens(text)):
         text = f"{text.rstrip()}\n{{}}\n".lstrip()
-    opening = _tokens(text)[0][0]
+    opening = next(_tokens(text))[0]
     for depth, key in enumerate(keys):
         members, closing = _members(text, opening)
         member = next((each for each in reversed(members) if each.key == key), None)  # The last one counts.
@@ -57,7 +57,7 @@ def put(text: str, keys: Sequence[str], value: Any) -> str:
 
 def remove(text: str, keys: Sequence[str]) -> str:
     """Without the member at this path, which must be there."""
-    inner = _tokens(text)[0][0]
+    inner = next(_tokens(text))[0]
     for key in keys:
         members, closing = _members(text, opening := inner)
         member = [each for each in members if each.key == key][-1]
@@ -75,22 +75,21 @@ def remove(text: str, keys: Sequence[str]) -> str:
     return head.rstrip() + tail
 
 
-def _tokens(text: str, start: int = 0) -> list[tuple[int, str]]:
-    tokens = []
+def _tokens(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
     lexer: Any = JsonLexer()  # Its methods have no types.
     for offset, kind, word in lexer.get_tokens_unprocessed(text[start:]):
         if kind in Punctuation:  # Marks that touch come as one token.
-            tokens += list(enumerate(word, start + offset))
+            yield from enumerate(word, start + offset)
         elif kind not in Comment and kind not in Whitespace:
-            tokens.append((start + offset, word))
-    return tokens
+            yield start + offset, word
 
 
 def _members(text: str, opening: int) -> tuple[list[_Member], int]:
     """Those of the object that opens here, and where it closes."""
     members: list[_Member] = []
-    depth = 0
-    for position, word in _tokens(text, opening)[1:]:
+    depth, tokens = 0, _tokens(text, opening + 1)
+    while token := next(tokens, None):
+        position, word = token
         if depth == 0 and word == "}":
             return members, position
         if not members or members[-1].comma is not None:
@@ -100,8 +99,19 @@ def _members(text: str, opening: int) -> tuple[list[_Member], int]:
         elif word != ":":
             members[-1].value_start = members[-1].value_start or position
             members[-1].end = position + len(word)
-            depth += (word in ("{", "[")) - (word in ("}", "]"))
+            if depth == 0 and word in ("{", "[") and (end := _end_of_plain_json(text, position)):
+                members[-1].end, tokens = end, _tokens(text, end)
+            else:
+                depth += (word in ("{", "[")) - (word in ("}", "]"))
     raise ValueError("The object is never closed.")
+
+
+def _end_of_plain_json(text: str, start: int) -> int | None:
+    """Far quicker than tokens, for the megabytes of history in a `.claude.json`."""
+    try:
+        return json.JSONDecoder().raw_decode(text, start)[1]
+    except ValueError:
+        return None
 
 
 def _indent_at(text: str, position: int) -> str:

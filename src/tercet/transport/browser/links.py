@@ -3,7 +3,6 @@
 The link is no secret, since the model reads it. The page needs the user's own sign-in, in their browser.
 """
 
-from contextlib import suppress
 from hashlib import sha256
 from secrets import token_urlsafe
 from time import time
@@ -53,14 +52,18 @@ class QuestionLinks:
     async def handle(self, request: Request) -> Json:
         """A call that was made before goes on with its answers, or else gets its link again."""
         is_new_call = request.method == "tools/call" and "requestState" not in request.params
-        if is_new_call and request.own_capabilities is not None:
-            with suppress(StateUnavailable):  # A call that does not ask needs no state.
-                if id := (await self._storage.get(f"link:{_digest(request)}") or b"").decode():
-                    if answered := await self._storage.take(f"answered:{id}"):
-                        request.params = {**request.params, **msgspec.json.decode(answered)}
-                    elif await self._storage.get(f"page:{id}"):
-                        return _result(request, id, "The user has not answered yet, so nothing more ran.")
+        if is_new_call and request.own_capabilities is not None and (id := await self._page_for(request)):
+            if answered := await self._storage.take(f"answered:{id}"):
+                request.params = {**request.params, **msgspec.json.decode(answered)}
+            elif await self._storage.get(f"page:{id}"):
+                return _result(request, id, "The user has not answered yet, so nothing more ran.")
         return await self._runtime.handle(request)
+
+    async def _page_for(self, request: Request) -> str:
+        try:
+            return (await self._storage.get(f"link:{_digest(request)}") or b"").decode()
+        except StateUnavailable:  # A call that does not ask needs no state.
+            return ""
 
     async def leave(self, request: Request, forms: Json, request_state: str) -> Json:
         """The result for a call that must wait for these forms."""
