@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tercet.core.entries import Source as Source
     from tercet.core.entries import ToolEntry as ToolEntry
     from tercet.core.entries import UnlistedEntry as UnlistedEntry
+    from tercet.core.functions.asking import Ask as Ask
     from tercet.core.functions.completion import Completion as Completion
     from tercet.core.functions.completion import CompletionArgument as CompletionArgument
     from tercet.core.functions.completion import CompletionContext as CompletionContext
@@ -72,6 +73,7 @@ else:
         "core.catalog.mount": "Mount",
         "core.catalog.provider": "Provider",
         "core.entries": "Entry MethodEntry PromptEntry ResourceEntry Source ToolEntry UnlistedEntry",
+        "core.functions.asking": "Ask",
         "core.functions.completion": "Completion CompletionArgument CompletionContext CompletionRef",
         "core.functions.resources": "Page",
         "core.functions.standalone": "method_entry prompt_entry resource_entry tool_entry",

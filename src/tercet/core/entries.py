@@ -21,6 +21,19 @@ class ListFilter(NamedTuple):
     entry: "Entry"
 
 
+class AskedValue(Protocol):
+    """A parameter that the user fills before the function starts."""
+
+    key: str
+    required: bool
+
+    def question(self, request: Request) -> Json:
+        """Checks the arguments, and gives the params of an elicitation."""
+
+    def value(self, answer: Json | None) -> Any:
+        """Raises if the function may not run with this answer."""
+
+
 @dataclass(kw_only=True, eq=False)
 class Entry:
     """Leave it unchanged once it is offered. `dataclasses.replace` makes a changed copy."""
@@ -36,6 +49,7 @@ class Entry:
     common: bool = False  # Offered once, by the outermost server, for all that it mounts.
     interactive: bool = False  # Whether `run` is likely to ask or to log, and so starts in a task of its own.
     rarely_asks: bool = False  # Then it gets that task only if it does ask, which makes a call cheaper.
+    asks: tuple[AskedValue, ...] = ()
     timeout: float | None = None
     complete: Handler | None = None
     has_choices: bool = False  # Whether `complete` has values to offer.
@@ -45,6 +59,7 @@ class Entry:
 
     def __post_init__(self) -> None:
         self.needs_call = (self.interactive and not self.rarely_asks) or self.timeout is not None
+        self.needs_call |= bool(self.asks)
 
     @property
     def name(self) -> str:
@@ -85,11 +100,12 @@ class ToolEntry(Entry):
 
     confirm: Callable[[Request], str] | None = None  # Checks the arguments, and words the question.
     task: TaskSupport = False
+    durable: bool = False
     headers: dict[str, Path] = field(init=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.needs_call |= bool(self.confirm or self.task)
+        self.needs_call |= bool(self.confirm or self.task or self.durable)
         self.headers = mirrored_params(self.definition["inputSchema"])
 
 

@@ -14,6 +14,7 @@ class Limits:
     threads: int = 2000
     parked_calls: int = 1000
     parked_calls_per_caller: int = 100
+    durable_calls: int = 10_000
     streams: int = 10_000
     subscriptions: int = 1000
     subscription_bytes: int = 32 * 2**20
@@ -24,6 +25,7 @@ class Limits:
     call_seconds: float = 600
     question_seconds: float = 600
     task_seconds: float = 3600
+    durable_seconds: float = 7 * 24 * 3600
     session_seconds: float = 3600
     keep_alive_seconds: float = 15
     grace_seconds: float = 5

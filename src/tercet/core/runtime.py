@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
 
 from tercet.core.bus import Bus
+from tercet.core.calls.durable import TASK_PREFIX, DurableCalls
 from tercet.core.calls.runner import Runner
 from tercet.core.capabilities import capabilities_of
 from tercet.core.catalog.catalog import Catalog
@@ -26,6 +27,7 @@ from tercet.protocol.errors import MissingScopes, ProtocolError, ToolError
 from tercet.protocol.versions import VERSIONS
 from tercet.protocol.wire import SERVER_INFO, Json, as_json
 from tercet.state.base import State
+from tercet.state.memory import MemoryState
 
 
 class Runtime:
@@ -39,12 +41,14 @@ class Runtime:
         limits: Limits,
         observers: Sequence[Middleware],
         trusts_host_approval: bool,
+        open_durable_calls: Callable[[Runner, "Runtime"], AbstractAsyncContextManager[DurableCalls]],
     ) -> None:
         self.loop = asyncio.get_running_loop()
         self.info = info
         self.limits = limits
         self.storage = Storage(state, limits)
         self.draining = False
+        self.has_other_workers = not isinstance(state, MemoryState)
         self.registry = registry
         self._instructions = instructions
         self._observers = observers
@@ -54,7 +58,17 @@ class Runtime:
         self.subscriptions = Subscriptions(self.bus, limits, lambda: registry.catalog)
         self.sessions = Sessions(self.bus, self.storage, limits, self.subscriptions)
         self.runner = Runner(
-            self.bus, self, trusts_host_approval=trusts_host_approval, log_level=self.sessions.log_level
+            self.bus,
+            self,
+            trusts_host_approval=trusts_host_approval,
+            log_level=self.sessions.log_level,
+            durable_calls=self._durable_calls,
+        )
+        self._durable: DurableCalls | None = None
+        self._open_durable_calls, self._opening, self._opened = (
+            open_durable_calls,
+            asyncio.Lock(),
+            AsyncExitStack(),
         )
         self._methods: dict[str, Handler] = {
             "initialize": self._describe,
@@ -118,18 +132,20 @@ class Runtime:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator["Runtime"]:
-        async with self.bus.connected():
+        async with self.bus.connected(), self._opened:
             self.registry.outer.append(notices := _Notices(self.subscriptions))
             notices.changed()  # In case something did while the state was connecting.
             renewing = asyncio.create_task(self.sessions.keep_renewing())
             try:
+                if any(tool.durable for tool in self.catalog.tools.values()):
+                    await self._durable_calls()  # Now, to take up the calls that other workers have left.
                 yield self
             finally:
                 self.registry.outer.remove(notices)
                 renewing.cancel()
                 self.drain()
                 # The extra second is for stopped calls to report that they were stopped.
-                while not self.runner.idle and self.loop.time() < self._stop_at + 1:
+                while not self._is_idle and self.loop.time() < self._stop_at + 1:
                     await asyncio.sleep(0.01)
 
     def drain(self) -> None:
@@ -140,6 +156,22 @@ class Runtime:
             self.loop.call_at(self._stop_at, self.runner.stop_all)
             self.subscriptions.close_all()
             self.runner.drain()
+            if self._durable:
+                self._durable.drain()
+                self.loop.call_at(self._stop_at, self._durable.stop_all)
+
+    @property
+    def _is_idle(self) -> bool:
+        return self.runner.idle and (self._durable is None or self._durable.idle)
+
+    async def _durable_calls(self) -> DurableCalls:
+        """Opened when first needed, since a durable tool may be added while serving."""
+        async with self._opening:
+            if self._durable is None:
+                self._durable = await self._opened.enter_async_context(
+                    self._open_durable_calls(self.runner, self)
+                )
+        return self._durable
 
     async def _describe(self, request: Request) -> Json:
         described = present(
@@ -204,7 +236,8 @@ class Runtime:
 
     async def _task(self, request: Request) -> Json:
         """A mounted server's middleware sees the requests about its tools' tasks, as it does alone."""
-        tasks, tools = self.runner.tasks, self.catalog.tools
+        is_durable, tools = request.params["taskId"].startswith(TASK_PREFIX), self.catalog.tools
+        tasks = self._durable if self._durable and is_durable else self.runner.tasks
         tool = tools.get(await tasks.tool_of(request) or "") if self.registry.inner else None
         return await (_through(tool, request, tasks.handle) if tool else tasks.handle(request))
 

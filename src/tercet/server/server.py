@@ -8,6 +8,8 @@ from inspect import isasyncgenfunction, signature
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
+from tercet.core.calls.durable import DurableCalls
+from tercet.core.calls.runner import Runner
 from tercet.core.catalog.catalog import Catalog, Visible
 from tercet.core.catalog.mount import Mount
 from tercet.core.catalog.provider import Provider, around, has_lifespan, within
@@ -77,7 +79,7 @@ class Server(Decorators):
             auth: Turns an HTTP request's bearer token into a `Caller`, or None.
             state: A Redis URL, which lets many processes act as one server.
             state_namespace: Processes act as one only if this is the same too. By default it is the name.
-            database: A SQLite file or a PostgreSQL URL, for what may not be lost, such as sign-ins.
+            database: A SQLite file or a PostgreSQL URL, for what may not be lost, such as durable calls.
             visible: `fn(entry, request)`: whether a caller may see and use an entry.
             expose_errors: Exception types whose text the client may read, as it may a `ToolError`'s.
             ignore_arguments: Keys that some host adds to tool calls, to drop rather than refuse.
@@ -317,12 +319,20 @@ class Server(Decorators):
                     limits=limits,
                     observers=observers(),
                     trusts_host_approval=settings.flag("TRUST_HOST_APPROVAL") if trust is None else trust,
+                    open_durable_calls=self._open_durable_calls,
                 )
                 edge = Edge(runtime)
                 async with runtime.serving():
                     yield edge
         finally:
             self._serving_loop = None
+
+    def _open_durable_calls(
+        self, runner: Runner, runtime: Runtime
+    ) -> AbstractAsyncContextManager[DurableCalls]:
+        from tercet.durable.calls import open_durable_calls
+
+        return open_durable_calls(self.database, self.name, self.state_namespace, runner, runtime)
 
     @asynccontextmanager
     async def _live(self, lifespan: Callable[..., Any]) -> AsyncIterator[None]:

@@ -1,6 +1,6 @@
 """`ctx.blocking`, as type checkers see it."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
 from tercet.core.calls.questions import Answer, Root, Sample
@@ -20,6 +20,12 @@ class BlockingContext(Protocol):
     def read_resource(self, uri: str) -> list[EmbeddedResource]: ...
     def embed(self, uri: str) -> EmbeddedResource: ...
     def start_task(self) -> None: ...
+    @overload
+    def step(
+        self, fn: Callable[..., Awaitable[T]], /, *args: Any, retry: bool = False, **kwargs: Any
+    ) -> T: ...
+    @overload
+    def step(self, fn: Callable[..., T], /, *args: Any, retry: bool = False, **kwargs: Any) -> T: ...
     def provider_token(self) -> str: ...
     @overload
     def elicit(

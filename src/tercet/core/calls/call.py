@@ -10,6 +10,8 @@ from tercet.core.request import Request
 from tercet.core.threads import settle
 from tercet.protocol.wire import Json
 
+NOT_DURABLE = "step() needs a tool that is declared with durable=True."
+
 
 class OpenQuestion(NamedTuple):
     request: Json
@@ -18,6 +20,7 @@ class OpenQuestion(NamedTuple):
 
 class Call:
     task: asyncio.Task[Any]  # The one that runs the handler.
+    is_durable = False
 
     def __init__(self, entry: Entry, request: Request, seconds: float, answers: Json) -> None:
         self._loop = asyncio.get_running_loop()
@@ -27,7 +30,8 @@ class Call:
         self.attended = True  # Whether that request is still open.
         self.cancelled = False
         self.as_task: Json | None = None  # The result that announces it, once it is an MCP task.
-        self.status: str | None = None
+        self.progress: tuple[float, float | None, str | None] | None = None  # As a task.
+        self.declared_answers: Json = {}  # To the questions of `entry.asks`.
         self.dependencies: dict[object, Any] = {}
         self.questions: dict[str, OpenQuestion] = {}
         self.outcome: asyncio.Future[Json | BaseException] = self._loop.create_future()
@@ -81,6 +85,12 @@ class Call:
         finally:
             self.questions.pop(key, None)
             self._touch()
+
+    async def report_progress(self, progress: float, total: float | None, message: str | None) -> None:
+        self.progress = progress, total, message
+
+    async def step(self, fn: Callable[..., Any], args: Any, kwargs: Any, retry: bool) -> Any:
+        raise RuntimeError(NOT_DURABLE)
 
     def answer(self, answers: Json) -> None:
         for key in answers.keys() & self.questions.keys():

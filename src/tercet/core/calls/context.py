@@ -2,14 +2,14 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, cast, overload
 
 import msgspec
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypeVar
 
-from tercet.core.calls.call import Call
+from tercet.core.calls.call import NOT_DURABLE, Call
 from tercet.core.calls.questions import (
     ELICIT,
     LIST_ROOTS,
@@ -118,6 +118,11 @@ class Context(Generic[Lifespan]):
     @property
     def headers(self) -> Mapping[str, str]:
         """The HTTP headers of the request that began the call, with names in lower case."""
+        if (call := self._call) and call.is_durable:
+            raise RuntimeError(
+                "A durable call has no headers, since they hold secrets and are not stored. "
+                "Have a middleware copy what it needs to request.state."
+            )
         return self._request.headers
 
     @property
@@ -138,12 +143,11 @@ class Context(Generic[Lifespan]):
     async def report_progress(
         self, progress: float, total: float | None = None, message: str | None = None
     ) -> None:
+        reported = _number(progress), None if total is None else _number(total), message
         if (call := self._call) and call.as_task:
-            call.status = message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")
+            await call.report_progress(*reported)
         elif self._attended:
-            await self._latest.report_progress(
-                _number(progress), None if total is None else _number(total), message
-            )
+            await self._latest.report_progress(*reported)
 
     @on_loop
     async def read_resource(self, uri: str) -> list[EmbeddedResource]:
@@ -161,7 +165,7 @@ class Context(Generic[Lifespan]):
     async def _read(self, uri: str) -> list[Json]:
         """The guards apply as to a client's read, with the rights of the call's latest token."""
         nested = self._request.nest("resources/read", {"uri": uri})
-        nested.headers, nested.peer = self.headers, self._latest.peer
+        nested.headers, nested.peer = self._request.headers, self._latest.peer
         try:
             return list((await self._request.serve(nested))["contents"])
         except (ProtocolError, StateUnavailable) as error:
@@ -186,6 +190,22 @@ class Context(Generic[Lifespan]):
         if (call := self._call) is None or not getattr(call.entry, "task", False):
             raise RuntimeError("start_task() needs a tool that is declared with task='manual'.")
         await self._runner.start_task(call)
+
+    @overload
+    async def step(
+        self, fn: Callable[..., Awaitable[T]], /, *args: Any, retry: bool = False, **kwargs: Any
+    ) -> T: ...
+    @overload
+    async def step(self, fn: Callable[..., T], /, *args: Any, retry: bool = False, **kwargs: Any) -> T: ...
+    @on_loop
+    async def step(self, fn: Callable[..., Any], /, *args: Any, retry: bool = False, **kwargs: Any) -> Any:
+        """In a durable tool, call `fn(*args, **kwargs)` once, and record its result for any replay.
+
+        If its worker is lost meanwhile, the call fails. With `retry=True` the step is run again instead.
+        """
+        if (call := self._call) is None:
+            raise RuntimeError(NOT_DURABLE)
+        return await call.step(fn, args, kwargs, retry)
 
     @overload
     def elicit(

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 ELICIT, SAMPLE, LIST_ROOTS = "elicitation/create", "sampling/createMessage", "roots/list"
 
+CONFIRM = "confirm"  # The key of the question that `confirm=` asks.
+
 _ADVICE = "Use a client that declares it and, over HTTP, accepts event streams."
 
 

@@ -1,17 +1,17 @@
 """Questions end a request; the next one, which brings the answers, carries the same call on.
 
 Each round has a new `requestState`: random bits, and a digest of them with the caller, the entry and the
-arguments, so that it fits no other request. A parked call's names the worker that holds the call. A
-confirmation's names none: it is a record in the state, which any worker can take, once.
+arguments, so that it fits no other request. A parked call's names the worker that holds the call. That
+of declared questions names none: it is a record in the state, which any worker can take, once.
 """
 
 from os import urandom
 
 import msgspec
 
-from tercet.core.bus import Bus, worker_of
+from tercet.core.bus import Bus
 from tercet.core.calls.call import Call
-from tercet.core.calls.questions import ELICIT, cannot_ask, confirmation, is_yes, lacking
+from tercet.core.calls.questions import CONFIRM, ELICIT, cannot_ask, confirmation, is_yes, lacking
 from tercet.core.entries import Entry, ToolEntry
 from tercet.core.limits import Limits
 from tercet.core.request import Request
@@ -21,7 +21,7 @@ from tercet.core.timers import Overdue
 from tercet.protocol.errors import INVALID_PARAMS, ProtocolError, TooBusy, ToolError
 from tercet.protocol.wire import Json
 
-_CONFIRM = "confirm"
+_APPROVED_BY_HOST = b"approved by the host"
 _TRUST_ADVICE = "Or the operator can set TERCET_TRUST_HOST_APPROVAL=1 to rely on the host's own approval."
 
 
@@ -32,40 +32,57 @@ def answers_of(request: Request) -> Json:
     return answers
 
 
-def holder_of(entry: Entry, request: Request) -> str | None:
-    """The worker that has parked the call which the request answers; None if it answers a confirmation."""
+def round_id(entry: Entry, request: Request) -> str:
+    """The start of the request's `requestState`, if that is for this caller, entry and arguments."""
     id, _, _ = (token := request.params["requestState"]).rpartition("_")
-    if token != _token(id, entry, request):
+    if token != request_state(id, entry, request):
         raise _unknown_state()
-    return worker_of(id)
+    return str(id)
 
 
-class Confirmations:
+class DeclaredQuestions:
+    """Those of `confirm=` and `Ask`. They go out in one round, before the function starts."""
+
     def __init__(self, storage: Storage, limits: Limits, trusts_host_approval: bool) -> None:
         self._storage = storage
         self._seconds = limits.question_seconds
         self._trusts_host_approval = trusts_host_approval
 
-    async def ask(self, tool: ToolEntry, request: Request) -> Json | None:
-        """The question to ask before the tool starts; or None, where the host's approval stands in for it."""
-        assert tool.confirm is not None
-        params = confirmation(tool.confirm(request))
-        needed = lacking(request, ELICIT, params)
-        if self._trusts_host_approval and (needed or request.own_capabilities is not None):
+    async def ask(self, entry: Entry, request: Request) -> Json | None:
+        """The round; or None, where defaults and the host's approval stand in for all of its questions."""
+        forms, record = {}, b""
+        if isinstance(entry, ToolEntry) and entry.confirm:
+            params = confirmation(entry.confirm(request))
+            needed = lacking(request, ELICIT, params)
+            if self._trusts_host_approval and (needed or request.own_capabilities is not None):
+                record = _APPROVED_BY_HOST
+            elif needed:
+                raise cannot_ask(needed, _TRUST_ADVICE)
+            else:
+                forms[CONFIRM] = params
+        for each in entry.asks:
+            if not (needed := lacking(request, ELICIT, params := each.question(request))):
+                forms[each.key] = params
+            elif each.required:
+                raise cannot_ask(needed)
+        if not forms:
             return None
-        if needed:
-            raise cannot_ask(needed, _TRUST_ADVICE)
-        token = _token(urandom(16).hex(), tool, request)
-        await self._storage.put_once(request.peer.sender, f"question:{token}", b"", self._seconds)
-        return _input_required({_CONFIRM: {"method": ELICIT, "params": params}}, token)
+        token = request_state(urandom(16).hex(), entry, request)
+        await self._storage.put_once(request.peer.sender, f"question:{token}", record, self._seconds)
+        return input_required({key: {"method": ELICIT, "params": each} for key, each in forms.items()}, token)
 
-    async def take_yes(self, entry: Entry, request: Request) -> None:
-        """Raises unless the request brings a yes that has not been used."""
-        if await self._storage.take(f"question:{request.params['requestState']}") is None:
+    async def take_answers(self, entry: Entry, request: Request) -> Json:
+        """Those to `entry.asks`. Raises unless they are unused, and let the function start."""
+        answers = answers_of(request)
+        if (record := await self._storage.take(f"question:{request.params['requestState']}")) is None:
             raise _unknown_state()
-        if not is_yes(answers_of(request).get(_CONFIRM, {})):
-            raise ToolError(f"The user did not confirm, so {entry.name} did not run.")
-        request.origin.confirmed = True
+        if isinstance(entry, ToolEntry) and entry.confirm and record != _APPROVED_BY_HOST:
+            if not is_yes(answers.get(CONFIRM, {})):
+                raise ToolError(f"The user did not confirm, so {entry.name} did not run.")
+            request.origin.confirmed = True
+        for each in entry.asks:
+            each.value(answers.get(each.key))
+        return {each.key: answers[each.key] for each in entry.asks if each.key in answers}
 
 
 class ParkedCalls:
@@ -84,11 +101,11 @@ class ParkedCalls:
             raise TooBusy(f"{self._per_caller} of your calls are waiting for answers already.")
 
     def park(self, call: Call) -> Json:
-        token = _token(self._bus.new_id(), call.entry, call.request)
+        token = request_state(self._bus.new_id(), call.entry, call.request)
         self.calls[token] = call
         self._shares.add(call.first_request.peer.sender)
         self._expiry.add(token)
-        return _input_required(call.open_questions(), token)
+        return input_required(call.open_questions(), token)
 
     def resume(self, request: Request) -> Call:
         answers = answers_of(request)
@@ -113,7 +130,7 @@ class ParkedCalls:
         return call
 
 
-def _token(id: str, entry: Entry, request: Request) -> str:
+def request_state(id: str, entry: Entry, request: Request) -> str:
     """Anyone can make the digest, but only a token that was given out has a call or a record."""
     from hashlib import sha256  # Most servers never ask.
 
@@ -123,7 +140,7 @@ def _token(id: str, entry: Entry, request: Request) -> str:
     return f"{id}_{sha256(bound).hexdigest()[:40]}"
 
 
-def _input_required(questions: Json, token: str) -> Json:
+def input_required(questions: Json, token: str) -> Json:
     return {"resultType": "input_required", "inputRequests": questions, "requestState": token}
 
 

@@ -7,11 +7,12 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from tercet.core.bus import Bus, WorkerGone
+from tercet.core.bus import Bus, WorkerGone, worker_of
 from tercet.core.calls.call import Call
+from tercet.core.calls.durable import TASK_PREFIX, DurableCalls
 from tercet.core.calls.questions import can_follow_tasks, require_tasks
 from tercet.core.calls.relay import Relay
-from tercet.core.calls.rounds import Confirmations, ParkedCalls, answers_of, holder_of
+from tercet.core.calls.rounds import DeclaredQuestions, ParkedCalls, answers_of, round_id
 from tercet.core.calls.tasks import Tasks
 from tercet.core.entries import Entry, ToolEntry
 from tercet.core.failures import AlreadyAnswered, interrupted, shutting_down, timed_out
@@ -37,6 +38,7 @@ class Runner:
         *,
         trusts_host_approval: bool,
         log_level: Callable[[Request], Awaitable[str | None]],
+        durable_calls: Callable[[], Awaitable[DurableCalls]],
     ) -> None:
         limits, storage = server.limits, server.storage
         self.loop = asyncio.get_running_loop()
@@ -45,7 +47,8 @@ class Runner:
         self.parked = ParkedCalls(bus, limits)
         self._relay = Relay(bus, server, self._serve_relayed)
         self.tasks = Tasks(bus, self._relay, storage, limits)
-        self._confirmations = Confirmations(storage, limits, trusts_host_approval)
+        self._declared = DeclaredQuestions(storage, limits, trusts_host_approval)
+        self._durable_calls = durable_calls
         self._worker = bus.worker
         self._seconds = limits.call_seconds
         self._in_flight = Shares(limits.calls, limits.share, "calls in flight")
@@ -120,6 +123,12 @@ class Runner:
         finally:
             self._in_flight.release(sender)
 
+    def launch(self, call: Call, handler: Handler) -> None:
+        """Run the call's handler in a task of its own."""
+        own = call.request.replace(call.request.params)
+        own.call = call
+        call.task = self.loop.create_task(call.run(partial(self._run, handler, call.entry, own)))
+
     async def start_task(self, call: Call) -> None:
         """Its handler has begun, so where there can be no task it goes on as an ordinary call."""
         if call.as_task is None and can_follow_tasks(call.request):
@@ -138,23 +147,31 @@ class Runner:
         if tool and tool.task == "required":
             require_tasks(request)
         is_answer = request.params.get("requestState") is not None
-        if is_answer and (worker := holder_of(entry, request)):
+        id = round_id(entry, request) if is_answer else ""
+        if worker := worker_of(id):
             return await (self._resume(request) if worker == self._worker else self._forward(worker, request))
         # All that can refuse the call comes before its handler starts, and before a yes is used up.
         is_task = tool is not None and tool.task in (True, "required") and can_follow_tasks(request)
-        if is_task:
+        durable = await self._durable_calls() if tool and tool.durable else None
+        if durable and id.startswith(TASK_PREFIX):
+            return await self._resume_durable(durable, entry, request, id)
+        if durable:
+            await durable.check_room(request)
+        elif is_task:
             self.tasks.check_room(request)
         elif entry.interactive:
             self.parked.check_room(request)
         sender = self._take_room(request)
         try:
             answers = {} if is_answer else answers_of(request)
-            if is_answer:
-                await self._confirmations.take_yes(entry, request)
-            elif tool and tool.confirm and (question := await self._confirmations.ask(tool, request)):
-                return question
+            declared = await self._declared.take_answers(entry, request) if is_answer else {}
+            if not is_answer and (questions := await self._declared.ask(entry, request)):
+                return questions
+            if durable:
+                return await durable.call(entry, request, declared)
             task = await self.tasks.record(entry, request) if is_task else None
             call = self._start(entry.run, entry, request, answers)
+            call.declared_answers = declared
             if task:
                 self.tasks.follow(task, call)
             return await self._attend(call)
@@ -178,10 +195,15 @@ class Runner:
         return call
 
     def _start(self, handler: Handler, entry: Entry, request: Request, answers: Json) -> Call:
-        call, own = self._new_call(entry, request, answers), request.replace(request.params)
-        own.call = call
-        call.task = self.loop.create_task(call.run(partial(self._run, handler, entry, own)))
+        self.launch(call := self._new_call(entry, request, answers), handler)
         return call
+
+    async def _resume_durable(self, durable: DurableCalls, entry: Entry, request: Request, id: str) -> Json:
+        sender = self._take_room(request)
+        try:
+            return await durable.resume(entry, request, id)
+        finally:
+            self._in_flight.release(sender)
 
     async def _resume(self, request: Request) -> Json:
         call = self.parked.resume(request)

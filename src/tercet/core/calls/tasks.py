@@ -98,12 +98,12 @@ class Tasks:
             except WorkerGone:
                 record = await self._load(key)  # It may have finished as it stopped.
         if record is None:
-            raise ProtocolError(INVALID_PARAMS, "The task is unknown or has expired.")
+            raise unknown_task()
         request.require(frozenset(record["scopes"]))
         if record["worker"] is not None:
             error = {"code": INTERNAL_ERROR, "message": _ORPHANED}
             record["task"].pop("inputRequests", None)
-            record["task"] |= {**_failed(error), "lastUpdatedAt": _timestamp(time())}
+            record["task"] |= {**failed_state(error), "lastUpdatedAt": _timestamp(time())}
             await self._storage.put(
                 request.peer.sender, key, encode(record | {"worker": None}), self._seconds
             )
@@ -154,18 +154,11 @@ class Tasks:
                 encode(state)
             except TypeError as error:  # It could be neither saved nor reported.
                 task.call.stop(error)
-                state = _ended(task.call, error)
+                state = ended_state(task.call, error)
             task.state, task.updated = state, time()
 
     def _describe(self, task: _Task) -> Json:
-        return {
-            "taskId": task.id,
-            "createdAt": _timestamp(task.created),
-            "lastUpdatedAt": _timestamp(task.updated),
-            "ttlMs": int((time() - task.created + self._seconds) * 1000),
-            "pollIntervalMs": _POLL_MS,
-            **task.state,
-        }
+        return describe_task(task.id, task.created, task.updated, self._seconds, task.state)
 
     async def _save(self, task: _Task, worker: str | None) -> None:
         about = {"tool": task.entry.name, "scopes": sorted(task.entry.scopes)}
@@ -177,26 +170,45 @@ class Tasks:
         return None if saved is None else dict(msgspec.json.decode(saved))
 
 
+def describe_task(id: str, created: float, updated: float, seconds_left: float, state: Json) -> Json:
+    return {
+        "taskId": id,
+        "createdAt": _timestamp(created),
+        "lastUpdatedAt": _timestamp(updated),
+        "ttlMs": int((time() - created + seconds_left) * 1000),
+        "pollIntervalMs": _POLL_MS,
+        **state,
+    }
+
+
+def unknown_task() -> ProtocolError:
+    return ProtocolError(INVALID_PARAMS, "The task is unknown or has expired.")
+
+
+def status_message(progress: float, total: float | None, message: str | None) -> str:
+    return message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")
+
+
 def _state(task: _Task) -> Json:
     call = task.call
     if not call.outcome.done():
         if call.questions:
             return {"status": "input_required", "inputRequests": call.open_questions()}
-        return present(status="working", statusMessage=call.status)
-    return _ended(call, call.outcome.result())
+        return present(status="working", statusMessage=call.progress and status_message(*call.progress))
+    return ended_state(call, call.outcome.result())
 
 
-def _ended(call: Call, outcome: Json | BaseException) -> Json:
+def ended_state(call: Call, outcome: Json | BaseException) -> Json:
     if isinstance(outcome, _Cancelled):
         return {"status": "cancelled"}
     if isinstance(outcome, BaseException):
         outcome = explain(call.first_request, outcome)
     if isinstance(outcome, ProtocolError):
-        return _failed(outcome.to_wire())
+        return failed_state(outcome.to_wire())
     return {"status": "completed", "result": {"resultType": "complete", **outcome}}
 
 
-def _failed(error: Json) -> Json:
+def failed_state(error: Json) -> Json:
     return {"status": "failed", "statusMessage": error["message"], "error": error}
 
 

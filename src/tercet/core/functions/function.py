@@ -8,8 +8,10 @@ from inspect import isasyncgenfunction, isgeneratorfunction, signature
 from typing import Any, TypedDict
 
 from tercet.core.calls.context import Context, get_context
+from tercet.core.calls.questions import ELICIT, lacking
 from tercet.core.calls.runner import running
 from tercet.core.failures import sole_error
+from tercet.core.functions.asking import asked_parameters
 from tercet.core.functions.dependencies import Dependencies, needs_thread
 from tercet.core.peers import scope_set
 from tercet.core.threads import in_thread, is_async, one_thread
@@ -90,6 +92,9 @@ class Function:
         self._environment = environment
         start = self._with_dependencies if self.signature.dependencies else self._alone
         self._start = environment.exposing(start)
+        if asks := asked_parameters(fn, self.signature):
+            self._start = partial(self._with_answers, self._start)
+        self.asks = asks
         self._is_plain = self._is_async and self._start == self._alone
 
     def start(self, arguments: Json) -> Any:
@@ -98,6 +103,17 @@ class Function:
         if signature.injected is not None:
             keywords[signature.injected] = get_context()
         return self._fn(**keywords) if self._is_plain else self._start(keywords)
+
+    async def _with_answers(self, start: Helper, keywords: Json) -> Any:
+        """They were asked before the call began. A read within another call asks as a part of that call."""
+        _, entry, request = running.get()
+        was_asked = request.call is not None and request.call.entry is entry and entry.asks == self.asks
+        for each in self.asks:
+            answer = request.call.declared_answers.get(each.key) if was_asked else None
+            if not was_asked and (each.required or not lacking(request, ELICIT, {})):
+                answer = await get_context().ask(ELICIT, each.question(request))
+            keywords[each.name] = each.value(answer)
+        return await start(keywords)
 
     def _alone(self, keywords: Json) -> Awaitable[Any]:
         if self._is_async:
@@ -121,6 +137,7 @@ class Function:
         return {
             **guards_of(options),
             "interactive": self.signature.injected is not None or bool(self.signature.dependencies),
+            "asks": self.asks,
             "lifespan": lambda: self._environment.lifespan,
         }
 

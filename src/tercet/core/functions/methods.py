@@ -15,6 +15,8 @@ def method_from(fn: Callable[..., Any], environment: Environment, name: str, opt
     if name in METHODS or name.startswith(("notifications/", "rpc.")):
         raise ValueError(f"{name!r} belongs to the specification; use a name such as 'acme/thing'")
     function = Function(fn, environment)
+    if function.asks:
+        raise TypeError("only tools, resources and prompts can Ask")
 
     async def run(request: Request) -> Json:
         value = await function.start({key: each for key, each in request.params.items() if key != "_meta"})

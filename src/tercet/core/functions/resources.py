@@ -50,6 +50,8 @@ def resource_from(
 ) -> ResourceEntry:
     function, template = Function(fn, environment), UriTemplate(uri)
     _check(template, function.signature.schema, options)
+    if function.asks and (options.get("public") or options.get("ttl")):
+        raise ValueError("a cache would serve one answer's result for another; drop public= and ttl=, or Ask")
     mime_type = options.get("mime_type")
     listed_type = mime_type or {str: "text/plain", bytes: BINARY}.get(function.signature.returns)
     address = {"uriTemplate" if template.variables else "uri": uri}

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
-from inspect import signature
-from string import Formatter
 from typing import Any, TypedDict
 
 from tercet.core.entries import TaskSupport, ToolEntry
+from tercet.core.functions.asking import wording
 from tercet.core.functions.function import Environment, Function, Options
 from tercet.core.request import Request
 from tercet.protocol.content import present
@@ -28,6 +27,7 @@ class ToolOptions(Options, total=False):
     timeout: float | None
     confirm: str | None
     task: TaskSupport
+    durable: bool
     input_schema: Json | None
     output_schema: Json | None
     structured_output: bool | None
@@ -51,6 +51,8 @@ def tool_from(
         raise ValueError("timeout= takes a number of seconds above zero")
     if task not in (False, True, "required", "manual"):
         raise ValueError("task= takes True, 'required' or 'manual'")
+    if (durable := bool(options.get("durable"))) and task == "manual":
+        raise ValueError("a durable call is a task from the start; drop task='manual'")
 
     async def run(request: Request) -> Json:
         result, encoded = output.result_and_json(await function.start(request.params.get("arguments") or {}))
@@ -63,7 +65,8 @@ def tool_from(
         definition=definition,
         run=run,
         timeout=timeout,
-        task=task,
+        task=task or durable,
+        durable=durable,
         confirm=None if confirm is None else _question(confirm, fn, function),
         **function.common_fields(options),
     )
@@ -88,17 +91,4 @@ def _checked_annotations(annotations: Mapping[str, Any] | None) -> Json | None:
 def _question(template: str, fn: Callable[..., Any], function: Function) -> Callable[[Request], str]:
     if not isinstance(template, str) or not template.strip():
         raise TypeError("confirm= takes the question to ask, such as 'Delete {name}?'")
-    known = {*signature(fn).parameters, *function.signature.schema["properties"]} - {
-        function.signature.injected,
-        *function.signature.markers,
-    }
-    for _, field, _, _ in Formatter().parse(template):
-        if field is not None and (name := re.split(r"[.\[]", field)[0]) not in known:
-            raise ValueError(f"confirm= uses {{{field}}}, which is no parameter.{nearest(name, known)}")
-
-    def question(request: Request) -> str:
-        arguments = request.params.get("arguments") or {}
-        blanks = dict.fromkeys(known, "")
-        return template.format_map({**blanks, **arguments, **function.signature.bind(arguments)})
-
-    return question
+    return wording("confirm=", template, fn, function.signature)

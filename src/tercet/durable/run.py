@@ -1,0 +1,181 @@
+"""One run of a durable function: it replays the call's history, and then adds to it."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial
+from math import inf
+from time import time
+from typing import Any, NoReturn
+
+from tercet.core.calls.call import Call
+from tercet.core.calls.tasks import ended_state, failed_state
+from tercet.core.entries import Entry
+from tercet.core.failures import interrupted, sole_error
+from tercet.core.request import Request
+from tercet.core.threads import in_thread, is_async
+from tercet.durable.journal import Journal
+from tercet.durable.records import Event
+from tercet.durable.steps import Step, dump_error, load_error
+from tercet.protocol.errors import ProtocolError, clip
+from tercet.protocol.wire import Json, as_json
+from tercet.state.base import StateUnavailable
+
+_SURELY_OURS_SECONDS = 1
+_CHANGED = "This call began under code whose steps have since changed"
+
+_in_step: ContextVar[bool] = ContextVar("tercet.in_step", default=False)
+
+
+class LeftToAnother(Exception):
+    """The run stops here with no outcome."""
+
+
+class _Asked(Exception):
+    def __init__(self, key: str, question: Json) -> None:
+        self.state = {"status": "input_required", "inputRequests": {key: question}}
+
+
+class Run(Call):
+    is_durable = True
+
+    def __init__(self, entry: Entry, request: Request, journal: Journal, history: list[Event]) -> None:
+        self.waiter: Request | None = None  # An open request that waits for the outcome.
+        self.last_step_at = inf  # On the loop's clock. A worker that is stopping begins none after this.
+        self._journal, self._history = journal, deque(history)
+        self._has_acted = bool(history)
+        self._timed_out: Event | None = None
+        self._one_at_a_time = asyncio.Lock()  # So that a replay meets the events in the same order.
+        super().__init__(entry, request, entry.timeout or request.server.limits.call_seconds, {})
+        self.attended = False
+        self.become_task({"resultType": "task"})
+
+    async def report_progress(self, progress: float, total: float | None, message: str | None) -> None:
+        self.progress = progress, total, message
+        if self.waiter:
+            await self.waiter.report_progress(progress, total, message)
+
+    async def step(self, fn: Callable[..., Any], args: Any, kwargs: Any, retry: bool) -> Any:
+        _refuse_within_step("another step")
+        step = Step(fn)
+        async with self._one_at_a_time:
+            await self._catch_up()
+            has_begun = False
+            while self._history:
+                event = self._replay(step.name, "began", "returned", "raised")
+                if event.kind != "began":
+                    return self._outcome_of(step, event)
+                has_begun = True
+            if has_begun and not retry:
+                self._end(
+                    interrupted(f"The step {step.name} was cut off with its worker, and is not repeated.")
+                )
+            return await self._perform(step, partial(fn, *args, **kwargs), is_async(fn), retry)
+
+    async def ask(self, method: str, params: Json, key: str | None) -> Json:
+        _refuse_within_step("a question")
+        async with self._one_at_a_time:
+            await self._catch_up()
+            key, question = self._unused(key), {"method": method, "params": as_json(params)}
+            if not self._history:
+                self._end(_Asked(key, question))
+            return dict(self._replay(question_name(question), "answered").value)
+
+    def end(self, outcome: Json | BaseException) -> None:
+        is_loop_closing = isinstance(outcome, asyncio.CancelledError) and self.task.cancelling()
+        super().end(LeftToAnother() if is_loop_closing else outcome)
+
+    def final_state(self) -> Json | None:
+        """As a task's; or None if the run is left to another worker."""
+        outcome = self.outcome.result()
+        if isinstance(outcome, LeftToAnother):
+            return None
+        if isinstance(outcome, _Asked):
+            return outcome.state
+        error = sole_error(outcome) if isinstance(outcome, BaseException) else None
+        invites_retry = isinstance(error, StateUnavailable) or getattr(error, "status", 0) in (429, 503)
+        if invites_retry and self._has_acted and isinstance(error, ProtocolError | StateUnavailable):
+            outcome = interrupted("The call could not go on: something that it needs was busy or away.")
+        state = ended_state(self, outcome)
+        if self._history and not self.cancelled:
+            cause = f"{_CHANGED}: it now ends before {clip(self._history[0].name)}."
+            if error is not None:
+                said = state.get("statusMessage") or state["result"]["content"][0]["text"]
+                cause = f"The call failed while it was replayed, after steps that had run: {said}"
+            return failed_state(interrupted(cause).to_wire())
+        return state
+
+    async def _perform(self, step: Step, work: Callable[[], Any], is_async: bool, retry: bool) -> Any:
+        if self._loop.time() >= self.last_step_at:
+            self._end(LeftToAnother())
+        token = _in_step.set(True)
+        try:
+            # A step that may be repeated needs only proof that the run is ours, which any write gives.
+            if not (retry and 0 <= time() - self._journal.written_at < _SURELY_OURS_SECONDS):
+                await self._append(Event("began", step.name))
+            self._has_acted = True
+            value = await (work() if is_async else in_thread(work))
+        except asyncio.CancelledError:
+            # If the function goes on, this was a time-out of its own, which a replay must meet again.
+            self._timed_out = Event("raised", step.name, dump_error(TimeoutError()))
+            raise
+        except Exception as error:
+            await self._append(Event("raised", step.name, dump_error(error)))
+            raise
+        finally:
+            _in_step.reset(token)
+        try:
+            event = Event("returned", step.name, step.dump(value))
+        except ValueError:
+            self._end(
+                interrupted(f"The step {step.name} ran, but JSON cannot hold its {type(value).__name__}.")
+            )
+        await self._append(event)
+        return self._outcome_of(step, event)
+
+    def _outcome_of(self, step: Step, event: Event) -> Any:
+        """The first run gets its result from the record too, so that a replay gets nothing else."""
+        if event.kind == "raised":
+            raise load_error(event.value)
+        try:
+            return step.load(event.value)
+        except ValueError:
+            self._end(interrupted(f"The step {step.name} ran, but its result does not fit its return type."))
+
+    def _replay(self, name: str, *kinds: str) -> Event:
+        if (event := self._history.popleft()).name != name or event.kind not in kinds:
+            self._end(interrupted(f"{_CHANGED}: it now has {clip(name)} in place of {clip(event.name)}."))
+        return event
+
+    async def _catch_up(self) -> None:
+        self._check_running()
+        if event := self._timed_out:
+            self._timed_out = None
+            await self._append(event)
+
+    async def _append(self, event: Event) -> None:
+        self._check_running()
+        if not await self._journal.append(event):
+            self._end(LeftToAnother())
+        self._check_running()
+
+    def _check_running(self) -> None:
+        """A `finally` block, or a thread, may go on after the run has ended."""
+        if self.outcome.done():
+            raise asyncio.CancelledError
+
+    def _end(self, reason: Exception) -> NoReturn:
+        """No `except` in the function can undo this."""
+        self.stop(reason)
+        raise asyncio.CancelledError
+
+
+def question_name(question: Json) -> str:
+    """An answer counts only for the words that the user saw."""
+    return repr(question["params"].get("message", question["method"]))
+
+
+def _refuse_within_step(what: str) -> None:
+    if _in_step.get():
+        raise RuntimeError(f"A step cannot hold {what}, since a replay does not enter it.")

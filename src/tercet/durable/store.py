@@ -1,0 +1,216 @@
+"""All use of DBOS. Every method blocks, and waits for as long as the database is away.
+
+Only DBOS's blocking API is used: its async one replaces the event loop's executor, and shuts that down.
+"""
+
+import contextvars
+import re
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from hashlib import sha256
+from itertools import count
+from os import urandom
+from typing import Any, ClassVar
+
+import msgspec
+
+from tercet.database import DatabaseLocation
+from tercet.durable.records import FORMAT, CallRecord, Event, RunInput, parse_run_id, run_id
+from tercet.extras import SettingError, needs
+from tercet.protocol.wire import Json, encode
+
+with needs("durable"):
+    from dbos import DBOS, Serializer, SetWorkflowAttributes, SetWorkflowID, WorkflowStatus
+    from dbos import error as errors
+
+_RUN, _WORKER = "tercet.run", "tercet.worker"
+_PAGE = 500
+
+
+class Abandoned(BaseException):
+    """Leaves a run with no outcome, for whichever worker has it next. DBOS would record an `Exception`."""
+
+
+class _Json(Serializer):
+    def name(self) -> str:
+        return "tercet_json"
+
+    def serialize(self, data: Any) -> str:
+        return encode(type(data).__name__ if isinstance(data, Exception) else data).decode()
+
+    def deserialize(self, serialized_data: str) -> Any:
+        return msgspec.json.decode(serialized_data)
+
+
+@DBOS.workflow(name=_RUN)
+def _run(given: RunInput | Json) -> Json:
+    assert Store.opened is not None and DBOS.workflow_id is not None
+    return Store.opened.execute(DBOS.workflow_id, msgspec.convert(given, RunInput))
+
+
+@DBOS.workflow(name=_WORKER)
+def _worker() -> None:
+    """Its attributes are a worker's heartbeat."""
+
+
+class Store:
+    opened: ClassVar["Store | None"] = None  # DBOS is one to a process.
+
+    def __init__(
+        self, location: DatabaseLocation, name: str, execute: Callable[[str, RunInput], Json]
+    ) -> None:
+        """`execute` is given each run that this worker starts or takes over, in a thread of its own."""
+        self.worker = f"worker-{urandom(8).hex()}"
+        self.execute = execute
+        self._location, self._name = location, name
+        self._application = (
+            f"{re.sub('[^a-z0-9]', '-', name.lower())[:40]}-{sha256(encode(name)).hexdigest()[:8]}"
+        )
+        # A worker is only handed runs of its own version.
+        self.version = f"{self._application}-format-{FORMAT}"
+
+    def open(self) -> None:
+        is_file = self._location.file is not None
+        engine: Json = {
+            "hide_parameters": True,
+            "pool_pre_ping": not is_file,
+            "pool_size": 2 if is_file else 10,
+        }
+        if not is_file:  # PgBouncer may not keep prepared statements.
+            engine["connect_args"] = {"prepare_threshold": None}
+        DBOS(
+            config={
+                "name": self._application,
+                "application_version": self.version,
+                "executor_id": self.worker,
+                "system_database_url": self._location.url,
+                "dbos_system_schema": "tercet_durable",
+                "db_engine_kwargs": engine,
+                "sys_db_idle_transaction_timeout_sec": 5,  # A frozen worker must not keep its runs locked.
+                "serializer": _Json(),
+                "use_listen_notify": False,
+                "enable_otlp": False,
+                "log_level": "WARNING",
+            }
+        )
+        if DBOS.executor_id != self.worker:  # It was there already, and has ignored these settings.
+            other = f"the server {Store.opened._name}" if Store.opened else "other code"
+            raise SettingError(
+                f"The durable tools of {self._name} need DBOS, which {other} is using in this process. "
+                "Mount both servers in one, or give each a process."
+            )
+        Store.opened = self
+        try:
+            if self._location.file:
+                with (
+                    suppress(sqlite3.OperationalError),
+                    closing(sqlite3.connect(self._location.file)) as file,
+                ):
+                    file.execute("PRAGMA journal_mode=WAL")  # It lasts, and lets readers pass a writer.
+            DBOS.launch()
+        except Exception as error:
+            self.close()
+            reason = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise SettingError(f"Cannot open {self._location.shown}: {reason}") from None
+
+    def close(self) -> None:
+        DBOS.destroy()
+        Store.opened = None
+
+    def run(self, id: str, given: RunInput, about: Json) -> Json | None:
+        """Record a run and execute it. Gives its outcome, or None if it was there already."""
+        with (
+            suppress(errors.DBOSWorkflowIDInUseError),
+            SetWorkflowID(id, workflow_id_reuse_policy="reject"),
+            SetWorkflowAttributes(about),
+        ):
+            return _run(given)
+        return None
+
+    def history(self, id: str, given: RunInput) -> tuple[CallRecord, list[Event]]:
+        """In a run's thread: all that its call has recorded. `append` then goes on from there."""
+        key, number = parse_run_id(id)
+        ids = [run_id(key, each) for each in range(number + 1)]
+        outside = contextvars.Context().run  # Within a workflow, DBOS would record each read as a step.
+        earlier = outside(DBOS.list_workflows, workflow_ids=ids[:-1], load_output=False) if number else []
+        inputs = {each.workflow_id: each.input["args"][0] for each in earlier if each.input} | {id: given}
+        read = [msgspec.convert(inputs[each], RunInput) for each in ids]
+        events = []
+        for each, its_input in zip(ids, read, strict=True):
+            steps = outside(DBOS.list_workflow_steps, each)
+            events += [its_input.answer] if its_input.answer else []
+            events += [msgspec.convert(step["output"], Event) for step in steps]
+        for _ in steps:
+            DBOS.reserve_step()
+        assert read[0].call is not None
+        return read[0].call, events
+
+    def append(self, event: Event) -> None:
+        """In a run's thread. It raises if the run has been cancelled, or is another worker's by now."""
+        if DBOS.run_step({"name": event.kind}, lambda: event) is not event:
+            raise Abandoned
+
+    def runs_of(self, key: str) -> list[WorkflowStatus]:
+        """In order. An unknown call has none."""
+        runs: list[WorkflowStatus] = []
+        for start in count(0, 8):
+            ids = [run_id(key, number) for number in range(start, start + 8)]
+            runs += DBOS.list_workflows(
+                workflow_ids=ids, load_input=False, application_name=self._application
+            )
+            if len(runs) < start + 8:
+                break
+        return sorted(runs, key=lambda run: parse_run_id(run.workflow_id))
+
+    def annotate(self, id: str, attributes: Json) -> None:
+        with suppress(errors.DBOSNonExistentWorkflowError):
+            DBOS.update_workflow_attributes(id, attributes, merge=True)
+
+    def cancel(self, id: str) -> None:
+        DBOS.cancel_workflow(id)
+
+    def running(self) -> dict[str, str]:
+        """The worker of each run that has not ended."""
+        runs = DBOS.list_workflows(status="PENDING", name=_RUN, load_input=False, load_output=False)
+        return {run.workflow_id: run.executor_id for run in runs if run.executor_id}
+
+    def beat(self, heartbeat: Json) -> None:
+        try:
+            DBOS.update_workflow_attributes(self.worker, heartbeat)
+        except errors.DBOSNonExistentWorkflowError:
+            with SetWorkflowID(self.worker), SetWorkflowAttributes(heartbeat):
+                _worker()
+
+    def heartbeats(self, workers: Sequence[str]) -> dict[str, Json]:
+        found = DBOS.list_workflows(workflow_ids=list(workers), load_input=False, load_output=False)
+        return {each.workflow_id: each.attributes or {} for each in found}
+
+    def take_over(self, workers: Sequence[str]) -> None:
+        """Their runs go to DBOS's queue, and from now on they can record nothing for them."""
+        DBOS.recover_workflows(list(workers))
+
+    def delete_expired(self, before: float) -> Iterator[None]:
+        """The calls whose last run ended before then, a page at a time."""
+        moment, kept = datetime.fromtimestamp(before, UTC).isoformat(), 0
+        while page := DBOS.list_workflows(
+            name=[_RUN, _WORKER],
+            completed_before=moment,
+            limit=_PAGE,
+            offset=kept,
+            load_input=False,
+            load_output=False,
+        ):
+            expired = []
+            for each in page:
+                if each.name == _WORKER:
+                    expired += [each.workflow_id] if (each.updated_at or 0) < before * 1000 else []
+                elif (runs := self.runs_of(parse_run_id(each.workflow_id)[0])) and (
+                    0 < (runs[-1].completed_at or 0) <= before * 1000
+                ):
+                    expired += [run.workflow_id for run in runs]
+            kept += len({each.workflow_id for each in page}.difference(expired))
+            if expired:
+                DBOS.delete_workflows(expired)
+            yield

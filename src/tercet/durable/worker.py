@@ -1,0 +1,256 @@
+"""The runs that this process executes: those that it starts, and those that it takes over."""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from math import inf
+from time import monotonic, time
+from typing import Any, TypeVar
+
+from tercet.core.calls.runner import Runner
+from tercet.core.calls.tasks import failed_state
+from tercet.core.failures import interrupted, logger, unavailable
+from tercet.core.request import Request, Serving
+from tercet.core.shares import Shares
+from tercet.core.threads import in_thread, settle
+from tercet.core.timers import spawn
+from tercet.database import DatabaseLocation
+from tercet.durable.journal import Journal
+from tercet.durable.records import CallRecord, Event, RunInput
+from tercet.durable.run import LeftToAnother, Run
+from tercet.durable.store import Abandoned, Store
+from tercet.durable.takeover import Takeover
+from tercet.protocol.wire import PROTOCOL_VERSION, Json, encode
+
+T = TypeVar("T")
+
+_TICK_SECONDS = 1
+_SWEEP_SECONDS = 600
+_AWAY_SECONDS = 5  # A tick that takes this long means that the database is away.
+_QUERY_SECONDS = 15
+_AWAY = "The server's database cannot be reached."
+# Parts of the grace time during which steps may still begin. The rest is for them to finish.
+_STEPS_BEGIN, _STEPS_BEGIN_FOR_A_WAITER = 0.2, 0.6
+
+
+@dataclass
+class Start:
+    """A run that this worker has asked DBOS to begin."""
+
+    waiter: Request | None
+    recorded: asyncio.Future[bool] = field(default_factory=asyncio.Future)  # False if it may not be.
+    ended: asyncio.Future[Json | None] = field(default_factory=asyncio.Future)  # None if it is not known.
+
+
+class Worker:
+    def __init__(self, location: DatabaseLocation, name: str, runner: Runner, server: Serving) -> None:
+        self.store = Store(location, name, self._execute)
+        self.runs: dict[str, Run] = {}
+        self._runner, self._server, self._limits, self._loop = runner, server, server.limits, runner.loop
+        self._shares = Shares(self._limits.calls, self._limits.share, "running durable calls")
+        self._starts: dict[str, Start] = {}
+        self._takeover = Takeover(self.store)
+        self._has_run = self._has_run_lately = False
+        self._saved_progress: dict[str, object] = {}
+        self._tick_began = inf
+        self._draining_since = inf
+        self._stopped = False
+        self._closing = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="tercet-durable", daemon=True)
+
+    async def open(self) -> None:
+        opening = spawn(in_thread(self.store.open))
+        try:
+            await asyncio.shield(opening)
+        except asyncio.CancelledError:
+            await opening
+            await in_thread(self.store.close)
+            raise
+        self._watcher.start()
+
+    async def close(self) -> None:
+        self.stop_all()
+        await asyncio.sleep(0)
+        self._closing.set()
+        await in_thread(partial(self._watcher.join, _AWAY_SECONDS))
+        await in_thread(self.store.close)
+
+    def check_room(self, request: Request) -> None:
+        self._check_database()
+        self._shares.check(request.peer.sender)
+
+    async def query(self, work: Callable[..., T], *args: Any) -> T:
+        """For what is safe to do twice."""
+        self._check_database()
+        try:
+            async with asyncio.timeout(_QUERY_SECONDS):
+                result: T = await in_thread(partial(work, *args))
+                return result
+        except Exception as error:
+            logger.warning("A query for a durable call failed: %s", type(error).__name__)
+            raise unavailable(f"{_AWAY} Try again shortly.") from None
+
+    async def start(self, id: str, given: RunInput, about: Json, waiter: Request | None) -> Start:
+        """Returns once the run is in the database. Of all who start one id, anywhere, only one counts."""
+        if (start := self._starts.get(id)) is None:
+            start = self._starts[id] = Start(waiter)
+            self._shares.add(given.requester.sender)
+            self._has_run = self._has_run_lately = True
+            contextvars.Context().run(spawn, self._see_through(id, given, about, start))
+        await asyncio.wait([start.recorded], timeout=_QUERY_SECONDS)
+        if not (start.recorded.done() and start.recorded.result()):
+            raise interrupted(_AWAY)
+        return start
+
+    def has(self, id: str) -> bool:
+        return id in self._starts or id in self.runs
+
+    async def recorded(self, id: str) -> None:
+        """Wait, if the run is still on its way to the database."""
+        if start := self._starts.get(id):
+            await asyncio.wait([start.recorded])
+
+    @property
+    def idle(self) -> bool:
+        return not (self.runs or self._starts)
+
+    def drain(self) -> None:
+        self._draining_since = self._loop.time()
+        for run in self.runs.values():
+            self._set_last_step(run)
+
+    def stop_all(self) -> None:
+        self._stopped = True
+        self._leave(list(self.runs.values()))
+
+    async def _see_through(self, id: str, given: RunInput, about: Json, start: Start) -> None:
+        outcome = None
+        try:
+            outcome = await in_thread(partial(self.store.run, id, given, about))
+            settle(start.recorded, True)
+        except (Abandoned, Exception) as error:
+            if not start.recorded.done():
+                logger.error("A durable call could not be recorded", exc_info=error)
+        finally:
+            settle(start.recorded, False)
+            settle(start.ended, outcome)
+            self._shares.release(given.requester.sender)
+            del self._starts[id]
+
+    def _execute(self, id: str, given: RunInput) -> Json:
+        """In the workflow's thread."""
+        self._has_run = self._has_run_lately = True
+        if not (given.call or given.answer):
+            return {"status": "cancelled"}
+        start, journal = self._starts.get(id), Journal(self.store, self._loop)
+        try:
+            is_new = start is not None and not start.recorded.done()
+            call, history = (given.call, []) if given.call and is_new else self.store.history(id, given)
+            journal.written_at = time() if is_new else 0
+            begin = partial(self._begin, id, given, call, history, journal, start)
+            self._loop.call_soon_threadsafe(begin, context=contextvars.Context())  # It has none of DBOS's.
+        except Exception:
+            if not self._closing.is_set():
+                logger.exception("A durable call's history could not be read")
+            raise Abandoned from None
+        return journal.write_until_closed()
+
+    def _begin(
+        self,
+        id: str,
+        given: RunInput,
+        call: CallRecord,
+        history: list[Event],
+        journal: Journal,
+        start: Start | None,
+    ) -> None:
+        if start:
+            settle(start.recorded, True)
+        if id in self.runs:  # This worker was taken for gone, and has been handed its own run.
+            self.runs[id].stop(LeftToAnother())
+        entry = self._server.catalog.find(
+            "tool", call.tool, request := call.request(given.requester, self._server)
+        )
+        if self._stopped:
+            return journal.close(None)
+        if entry is None or not getattr(entry[0], "durable", False):
+            gone = interrupted(
+                f"This call began under code that had the durable tool {call.tool}, which is gone."
+            )
+            return journal.close(failed_state(gone.to_wire()))
+        run = self.runs[id] = Run(entry[0], request, journal, history)
+        run.waiter, run.declared_answers = start.waiter if start else None, call.answers
+        self._set_last_step(run)
+        self._shares.add(given.requester.sender, counted := int(start is None))
+
+        def finish(_: object) -> None:
+            self._shares.release(given.requester.sender, counted)
+            if self.runs.get(id) is run:
+                del self.runs[id]
+            try:
+                encode(state := run.final_state())
+            except (TypeError, ValueError, RecursionError):
+                state = failed_state(interrupted("The call's result cannot be stored as JSON.").to_wire())
+            journal.close(state)
+
+        run.outcome.add_done_callback(finish)
+        return self._runner.launch(run, run.entry.run)
+
+    def _set_last_step(self, run: Run) -> None:
+        part = _STEPS_BEGIN_FOR_A_WAITER if run.waiter and not can_come_back(run.waiter) else _STEPS_BEGIN
+        run.last_step_at = self._draining_since + part * self._limits.grace_seconds
+
+    def _leave(self, runs: list[Run]) -> None:
+        for run in runs:
+            run.stop(LeftToAnother())
+
+    def _check_database(self) -> None:
+        if monotonic() - self._tick_began > _AWAY_SECONDS:
+            raise unavailable(f"{_AWAY} Try again shortly.")
+
+    def _watch(self) -> None:
+        """A thread of its own, so that a busy event loop does not pass for a worker that has gone."""
+        sweep: Iterator[None] = iter(())
+        keep, next_sweep = self._limits.durable_seconds, 0.0
+        while True:
+            self._tick_began = monotonic()
+            try:
+                self._tick()
+                self._tick_began = inf
+                if next(sweep, "done") == "done" and monotonic() >= next_sweep:
+                    # The margin lets an answer that came just in time find its call.
+                    sweep = self.store.delete_expired(time() - keep - min(keep, _SWEEP_SECONDS))
+                    next_sweep = monotonic() + min(keep, _SWEEP_SECONDS)
+            except Exception as error:
+                logger.warning("The durable calls could not be looked after: %s", type(error).__name__)
+            if self._closing.wait(_TICK_SECONDS):
+                break
+        if self._has_run:
+            with suppress(Exception):  # The others then wait out the silence.
+                self._takeover.announce_stop()
+
+    def _tick(self) -> None:
+        runs, lately, self._has_run_lately = self.runs.copy(), self._has_run_lately, False
+        if runs or lately:
+            self._takeover.beat()
+        workers = self.store.running()
+        if lost := [run for id, run in runs.items() if workers.get(id) != self.store.worker]:
+            self._loop.call_soon_threadsafe(self._leave, lost)  # Cancelled, taken over, or just ended.
+        if self._draining_since == inf:
+            self._takeover.look_at(set(workers.values()))
+        saved = {id: progress for id, progress in self._saved_progress.items() if id in runs}
+        self._saved_progress, until = saved, monotonic() + _TICK_SECONDS / 2
+        for id, run in sorted(runs.items(), key=lambda each: each[0] in saved):
+            if (progress := run.progress) != saved.get(id) and monotonic() < until:
+                # As text, since PostgreSQL's JSON takes no NUL.
+                self.store.annotate(id, {"progress": encode(progress).decode()})
+                saved[id] = progress
+
+
+def can_come_back(request: Request) -> bool:
+    """Whether its client could go on waiting in a request to another worker."""
+    return PROTOCOL_VERSION in request.meta and not request.peer.trusted
