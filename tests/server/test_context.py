@@ -235,3 +235,33 @@ async def test_exposed_errors_are_those_of_the_servers_own_functions(version):
         assert (await talk.read("fail://value"))["error"]["message"] == "The words"
         assert "The words" not in text_of(await talk.call("fail", kind="key"))
         assert "The words" not in text_of(await talk.call("kid_fail", kind="value"))
+
+
+@pytest.mark.parametrize("tool", ["in_a_thread", "on_the_loop"])
+async def test_a_nested_read_uses_the_calls_dependency_in_its_thread(tool):
+    mcp, opened = Server("s"), []
+
+    def database():
+        with closing(sqlite3.connect(":memory:")) as connection:
+            opened.append(connection)
+            yield connection
+
+    @mcp.resource("db://{depth}")
+    def answer(depth: int, ctx: Context, db=Depends(database)) -> str:
+        inner = ctx.blocking.embed(f"db://{depth - 1}").content if depth else ""
+        return f"{inner}{db.execute('SELECT 4').fetchone()[0]}"
+
+    @mcp.tool
+    def in_a_thread(ctx: Context, db=Depends(database)) -> str:
+        return ctx.blocking.embed("db://1").content
+
+    @mcp.tool
+    async def on_the_loop(ctx: Context, db=Depends(database)) -> str:
+        return "".join(
+            each.content for each in await asyncio.gather(ctx.embed("db://0"), ctx.embed("db://0"))
+        )
+
+    async with mcp.running() as edge, in_process(mcp) as talk:
+        assert text_of(await talk.call(tool)) == "44"
+        await until(lambda: not edge.runtime.runner.threads.total)
+    assert len(opened) == 1

@@ -45,26 +45,52 @@ async def _outcome(future: asyncio.Future[Any]) -> Any:
     return await result if hasattr(type(result), "__await__") else result
 
 
-@contextmanager
-def one_thread(on_end: Callable[[], object]) -> Iterator[Callable[..., Awaitable[Any]]]:
-    """Gives a way to run several functions in turn in the same thread, as a SQLite connection demands."""
-    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
-    jobs: SimpleQueue[_Job | None] = SimpleQueue()
+class _CallThread:
+    """The jobs of one call, for the one thread that serves them."""
 
-    def run(fn: Callable[..., Any], /, **keywords: Any) -> Awaitable[Any]:
-        jobs.put((partial(context.run, fn, **keywords), future := loop.create_future(), None))
-        return _outcome(future)
+    def __init__(self, *, is_open: bool = True) -> None:
+        self.jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self.is_open = is_open
 
-    def serve() -> None:
-        for job in iter(jobs.get, None):
+    def serve(self) -> None:
+        while job := self.jobs.get():
             _run(*job)
 
-    _jobs.append((serve, loop.create_future(), on_end))
-    _send_for_thread()
+    def close(self) -> None:
+        self.is_open = False
+        self.jobs.put(None)
+
+
+_call_thread: contextvars.ContextVar[_CallThread | None] = contextvars.ContextVar("thread", default=None)
+_BUSY = _CallThread(is_open=False)  # A call's thread, as its own jobs see it.
+
+
+@contextmanager
+def one_thread(on_end: Callable[[], object], *, nested: bool) -> Iterator[Callable[..., Awaitable[Any]]]:
+    """Gives a way to run several functions in turn in the same thread, as a SQLite connection demands.
+
+    What is `nested` uses its call's values, and so that call's thread while it waits.
+    """
+    loop, context, outer = asyncio.get_running_loop(), contextvars.copy_context(), _call_thread.get()
+    thread = outer if nested and outer and outer.is_open else _CallThread()
+    context.run(_call_thread.set, _BUSY)
+
+    def run(fn: Callable[..., Any], /, **keywords: Any) -> Awaitable[Any]:
+        work = partial(context.run, fn, **keywords)
+        if not thread.is_open:  # It has outlived the call.
+            return in_thread(work)
+        thread.jobs.put((work, future := loop.create_future(), None))
+        return _outcome(future)
+
+    if thread is not outer:
+        _jobs.append((thread.serve, loop.create_future(), on_end))
+        _send_for_thread()
+    _call_thread.set(thread)
     try:
         yield run
     finally:
-        jobs.put(None)
+        _call_thread.set(outer)
+        (on_end if thread is outer else thread.close)()
 
 
 def is_async(fn: Callable[..., Any]) -> bool:
@@ -155,7 +181,10 @@ class Blocking:
         method = getattr(self._owner, name)
 
         def call(*args: Any, **kwargs: Any) -> Any:
+            waiting = _call_thread.get() and _CallThread()
+
             async def run() -> Any:
+                _call_thread.set(waiting)
                 return await method(*args, **kwargs)
 
             loop = self._owner._loop
@@ -163,6 +192,10 @@ class Blocking:
                 return None
             if running_loop() is loop:
                 raise RuntimeError(f"In an `async def`, use `await {self._owner._alias}.{name}(…)`.")
-            return asyncio.run_coroutine_threadsafe(run(), loop).result()
+            outcome = asyncio.run_coroutine_threadsafe(run(), loop)
+            if waiting:
+                outcome.add_done_callback(lambda _: waiting.close())
+                waiting.serve()
+            return outcome.result()
 
         return call

@@ -125,7 +125,9 @@ class Function:
         request = running.get()[2]
         made = request.call.dependencies if request.call else {}
         async with AsyncExitStack() as stack:
-            run: Any = stack.enter_context(one_thread(_take_thread())) if self._needs_thread else None
+            run: Any = None
+            if self._needs_thread:
+                run = stack.enter_context(one_thread(_take_thread(), nested=request.nested and bool(made)))
             # What a nested read makes for itself ends with it, so the call must not see that.
             dependencies = Dependencies(stack, run, dict(made) if request.nested else made)
             keywords |= await dependencies.keywords(self.signature.dependencies)
