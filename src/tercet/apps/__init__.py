@@ -9,6 +9,7 @@ from tercet.apps.negotiation import (
     has_apps,
     visibility_of,
 )
+from tercet.apps.prefix import with_prefixed_calls
 from tercet.apps.registration import ServerApps
 
 __all__ = [
@@ -21,4 +22,5 @@ __all__ = [
     "for_hosts_with_apps",
     "has_apps",
     "visibility_of",
+    "with_prefixed_calls",
 ]

@@ -31,7 +31,8 @@ globalThis.tercet = {
     };
 
     function adopt(changes = {}) {
-      const { theme, styles } = Object.assign(host.context, changes);
+      const { theme, styles, displayMode } = Object.assign(host.context, changes);
+      root.dataset.displayMode = displayMode ?? "inline";
       if (theme) root.dataset.theme = root.style.colorScheme = theme;
       for (const [name, value] of Object.entries(styles?.variables ?? {})) root.style.setProperty(name, value ?? "");
       if (styles?.css?.fonts) document.head.appendChild(fonts).textContent = styles.css.fonts;

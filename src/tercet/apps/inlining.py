@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from tercet.protocol import BINARY, encode
+from tercet.protocol import BINARY
 
 Attributes = dict[str, str | None]
 
@@ -41,18 +41,11 @@ class Document:
         html = _ELEMENT.sub(self._inlined, source) + "".join(self._deferred)
         if not re.match(r"\s*(?:<!--.*?-->\s*)*<!doctype", html, re.DOTALL | re.IGNORECASE):
             html = f"<!doctype html>\n{html}"
-        start = next((each.start() for each in _ELEMENT.finditer(html) if each["script"]), None)
-        if start is None:  # A host may show nothing until the page has greeted it.
-            start, html = len(html), html + _script("tercet.connect();")
-        official = _script(self._official(), {"type": "module"}) if self._uses_official else ""
-        self._before = html[:start] + _script(self._text(_HERE / "bridge.js"))
-        self._after = official + html[start:]
-        self._renaming = self._text(_HERE / "renaming.js")
-
-    def html(self, tool_names: dict[str, str]) -> str:
-        """`tool_names` maps the names that the page uses to those that the host knows, where they differ."""
-        renaming = f"{{\n{self._renaming}renameTools({encode(tool_names).decode()});\n}}"
-        return self._before + (_script(renaming) if tool_names else "") + self._after
+        if not any(each["script"] for each in _ELEMENT.finditer(html)):
+            html += _script("tercet.connect();")  # A host may show nothing until the page has greeted it.
+        if self._uses_official:
+            html = with_first_script(html, self._official(), {"type": "module"})
+        self.html = with_first_script(html, self._text(_HERE / "bridge.js"))
 
     @property
     def is_stale(self) -> bool:
@@ -127,6 +120,11 @@ class Document:
             return self._data(path).decode("utf-8-sig")
         except UnicodeError:
             raise ValueError(f"{path} must be saved as UTF-8") from None
+
+
+def with_first_script(html: str, code: str, attributes: Attributes | None = None) -> str:
+    start = next((each.start() for each in _ELEMENT.finditer(html) if each["script"]), len(html))
+    return html[:start] + _script(code, attributes) + html[start:]
 
 
 class _StartTag(HTMLParser):

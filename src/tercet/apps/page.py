@@ -7,7 +7,8 @@ from collections.abc import Callable
 from tercet import Request, ResourceEntry, Server, ToolEntry
 from tercet.apps.app import App
 from tercet.apps.inlining import Document
-from tercet.apps.negotiation import MIME_TYPE, has_apps, visibility_of
+from tercet.apps.negotiation import MIME_TYPE, has_apps
+from tercet.apps.prefix import with_prefixed_calls
 from tercet.protocol import Json, as_json, present, resource_contents
 
 _SECONDS_BETWEEN_LOOKS = 0.3
@@ -73,20 +74,6 @@ class AppPage:
 
     async def _read(self, request: Request) -> Json:
         await self.refresh()
-        contents = resource_contents(
-            request.params["uri"], self._document.html(self._names(request)), MIME_TYPE
-        )
+        contents = resource_contents(request.params["uri"], self._document.html, MIME_TYPE)
         contents["_meta"] = {"ui": as_json(self.app.settings)}
-        return {"contents": [contents], "ttlMs": 0, "cacheScope": "private"}
-
-    def _names(self, request: Request) -> dict[str, str]:
-        """What the outermost server calls this one's tools. A renamed copy of an entry keeps its `run`."""
-        if request.server.catalog is self._server.catalog:
-            return {}
-        own = {id(tool.run): name for name, tool in self._server.catalog.tools.items()}
-        names: dict[str, str] = {}
-        for tool in request.server.catalog.allowed("tool", request):
-            name = own.get(id(tool.run))
-            if name and "app" in visibility_of(tool.definition) and (name not in names or name == tool.name):
-                names[name] = tool.name
-        return {name: outer for name, outer in names.items() if name != outer}
+        return with_prefixed_calls({"contents": [contents], "ttlMs": 0, "cacheScope": "private"}, request)

@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 from urllib.parse import quote
 
-from tercet import Server, ToolEntry
+from tercet import Request, ResourceEntry, Server, ToolEntry
 from tercet.apps.app import App
 from tercet.apps.negotiation import EXTENSION, MIME_TYPE, for_hosts_with_apps
 from tercet.apps.page import AppPage
-from tercet.protocol import as_dict
+from tercet.apps.prefix import with_prefixed_calls
+from tercet.protocol import Json, as_dict
 
 
 class ServerApps:
@@ -34,6 +35,14 @@ class ServerApps:
         self._server.add_entry(tool)
         if page:
             self._offer(page, tool)
+
+    def add_page(self, page: ResourceEntry) -> None:
+        """Offer a `ui://` resource that is not made from an `App`."""
+
+        async def run(request: Request) -> Json:
+            return with_prefixed_calls(await page.run(request), request)
+
+        self._server.add_entry(replace(page, run=run))
 
     def _page(self, app: App) -> AppPage:
         if not isinstance(app, App):

@@ -77,6 +77,7 @@ class Request:
     variables = _NO_VARIABLES
     nested = False  # Whether the server made it, on the way to answering the client's.
     mounted = False  # Whether it has come through an outer server.
+    prefix = ""  # What the mounts that it has come through put before names. For resources only.
     made_from: "Request | None" = None  # See `origin`.
     call: Any = None  # The running call that it is part of.
     own_capabilities: Json | None = None  # What the client declared, where a browser shows forms for it.
@@ -223,7 +224,7 @@ class Request:
 
     def _outermost(self) -> "Request":
         request = self.within(self.server.catalog)
-        request._serve, request.mounted = None, False
+        request._serve, request.mounted, request.prefix = None, False, ""
         return request
 
     def first_time(self, mark: object) -> bool:

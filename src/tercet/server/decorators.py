@@ -102,9 +102,8 @@ class Decorators:
 
     def add_resource(self, fn: F, uri: str, **options: Unpack[ResourceOptions]) -> F:
         with registering(fn, options, ResourceOptions):
-            self.registry.add(resource_from(fn, self._environment, uri, options))
-        if uri.startswith("ui://"):
-            self._with_apps()
+            add = self._with_apps().add_page if uri.startswith("ui://") else self.registry.add
+            add(resource_from(fn, self._environment, uri, options))
         return fn
 
     def add_skills(

@@ -52,9 +52,13 @@ class Mount(Provider):
             entry = entry.behind(partial(self._enter, own=own))
         if self._prefix and own.kind != "method":
             entry = replace(entry, definition={**own.definition, "name": f"{self._prefix}_{own.name}"})
-            if own.kind != "resource":
-                entry = entry.adapted(_renaming(own.name))
+            entry = entry.adapted(self._with_prefix if own.kind == "resource" else _renaming(own.name))
         return entry
+
+    def _with_prefix(self, request: Request) -> Request:
+        inner = request.replace(request.params)
+        inner.prefix = f"{request.prefix}{self._prefix}_"
+        return inner
 
     def _shows(self, own: Entry, request: Request) -> bool:
         return self._registry.catalog.shows(own, request)
