@@ -154,6 +154,7 @@ async def test_hidden_files_and_links_out_are_never_served(folder, tmp_path, cap
         ("---\nname: bad\ndescription: [x]\n---\n", "description must be text"),
         ("---\nname: bad\ndescription: Use when: asked\n---\n", "line 3.*in quotes"),
         (f"---\nname: bad\ndescription: {'x' * 1025}\n---\n", "limit is 1,024"),
+        ("---\nname:\xa0bad\ndescription: x\n---\n", "line 2 has a no-break space"),
         (skill("Bad"), "only a to z"),
         (skill("b--ad"), "single hyphens"),
         (skill("other"), "same as its folder's"),

@@ -77,7 +77,13 @@ def read_skill(root: str, folder_name: str, found: Mapping[str, Found]) -> Skill
         text = Path(found[MAIN_FILE].path).read_bytes().decode("utf-8-sig")
     except UnicodeError:
         raise ValueError("it must be saved as UTF-8") from None
-    _check(frontmatter := read_frontmatter(text), folder_name)
+    try:
+        _check(frontmatter := read_frontmatter(text), folder_name)
+    except ValueError as error:
+        if pasted := re.search(r"(?m)^[ \t]*\xa0|:\xa0", text.partition("\n---")[0]):
+            line = text.count("\n", 0, pasted.end()) + 1
+            raise ValueError(f"line {line} has a no-break space where YAML needs a plain one") from error
+        raise
     data = {MAIN_FILE: text.encode()}
     data |= {path: Path(each.path).read_bytes() for path, each in found.items() if path != MAIN_FILE}
     return Skill(root, frontmatter, {path: _file(root, path, each) for path, each in data.items()})
