@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import partial
 
 from tercet import (
+    App,
     CompletionArgument,
     CompletionContext,
     CompletionRef,
@@ -87,6 +88,7 @@ def sql_server(
         f"The tables are in {_DATABASE}. Pass values in `parameters`, for {placeholders} in the SQL.",
         annotations={"readOnlyHint": True, "openWorldHint": False},
         timeout=timeout + 5,
+        app=App("app/result.html"),
     )
     async def query_database(ctx: Context[None], sql: str, parameters: list[Value] | None = None) -> Rows:
         return await pool.run(lambda reader: reader.query(sql, parameters or ()), ctx.caller)

@@ -5,14 +5,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tercet import Context, Server
-from tercet.servers.tickets import inputs
+from tercet import App, Context, Server
+from tercet.servers.tickets import inputs, reads
 from tercet.servers.tickets.database import Database
-from tercet.servers.tickets.records import Matches, Priority, Status, Ticket
+from tercet.servers.tickets.records import Matches, OpenTickets, Priority, Status, Ticket
 from tercet.servers.tickets.search import search
 from tercet.servers.tickets.writes import Change, changing
 
 _LOCAL = {"openWorldHint": False}
+_READS = {**_LOCAL, "readOnlyHint": True}
 _ADDS = {**_LOCAL, "destructiveHint": False}
 _DESTROYS = {**_LOCAL, "destructiveHint": True, "idempotentHint": True}
 # The full shape, spelt out for six tools, would cost more than all else in the list.
@@ -69,7 +70,7 @@ def add_tools(mcp: Server, database: Database) -> None:
         database.checkpoint(wait_seconds=2)  # Earlier copies of its pages are in the -wal file.
         return ticket
 
-    @mcp.tool(annotations={**_LOCAL, "readOnlyHint": True})
+    @mcp.tool(annotations=_READS, app=App("app/queue.html"))
     def search_tickets(
         query: str = "",
         status: Status | None = None,
@@ -81,3 +82,9 @@ def add_tools(mcp: Server, database: Database) -> None:
         assignee = inputs.email("agent_email", agent_email) if agent_email else None
         with database.reading() as connection:
             return search(connection, database.dialect, query, status, assignee, limit)
+
+    @mcp.tool(annotations=_READS, visibility="app")
+    def load_queue() -> OpenTickets:
+        """The open tickets, most severe first, for the app."""
+        with database.reading() as connection:
+            return reads.open_tickets(connection)
