@@ -718,3 +718,6 @@ def test_an_app_that_is_not_listed_is_settled_by_reading_it():
         severities({}, resources=[{"uri": "ui://queue"}]) == severities({"ui://queue": Observation()}) == []
     )
     assert severities({"ui://queue": Observation(error="Not found")}) == ["error"]
+    declared = {"extensions": {"io.modelcontextprotocol/ui": {}}}
+    assert severities({}, capabilities=declared) == []
+    assert severities({}, capabilities=declared, resources=[{"uri": "ui://other"}]) == ["warning"]

@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterator
 
+from tercet.apps import EXTENSION
 from tercet.check.examples import INTEGER, READ_ONLY, TEXT, tool, tools
 from tercet.check.inventory import CheckedItem, CheckedServer, Inventory
 from tercet.check.rule import Fault, Rule
@@ -22,6 +23,7 @@ def find(inventory: Inventory) -> Iterator[Fault]:
 
 def _missing_apps(server: CheckedServer) -> Iterator[Fault]:
     listed_uris = {resource.target for resource in server.resources}
+    omits_pages = EXTENSION in server.extensions and not any(each.startswith("ui:") for each in listed_uris)
     for one in server.tools:
         uri = one.app_uri
         seen = server.observed.get(uri)
@@ -35,7 +37,7 @@ def _missing_apps(server: CheckedServer) -> Iterator[Fault]:
             )
         elif (
             uri
-            and not seen
+            and not (seen or omits_pages)
             and uri not in listed_uris
             and not any("{" in each and each.startswith("ui:") for each in listed_uris)
         ):
