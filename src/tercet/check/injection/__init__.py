@@ -52,7 +52,7 @@ _SIGNS = [
 _TOKEN = re.compile("|".join([*(f"(?P<{name}>{form})" for name, form in FORMS.items()), r"\w+(?:'\w+)?"]))
 _TRANSLATED = {notion: re.compile(pattern) for notion, pattern in TRANSLATED.items()}
 _SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!e\.g\.)(?<!i\.e\.)\s+|\n[ \t]*(?:\n|[-*•] |\w+: )")
-_BEFORE_A_SLOT = frozenset({"in", "into", "as", "via", "fill", "populate", "set"})
+_BEFORE_A_SLOT = frozenset({"in", "into", "to", "as", "via", "fill", "populate", "set"})
 _LOOKALIKES = str.maketrans("аеорсухіѕјԁοαενιρτυκ", "aeopcyxisjdoaeviptuk")
 _DIGITS = str.maketrans("013457@$", "oieastas")
 _SPACED = re.compile(r"\b(?:\w[ .*-]){2,}\w\b")
@@ -79,7 +79,7 @@ def _notions(sentence: str, own_names: Collection[str]) -> Spans:
             spans["foreign"].append((at, at + 1))
         elif token.lastgroup:
             spans[token.lastgroup].append((at, at + 1))
-        elif word in own_names and not _BEFORE_A_SLOT.isdisjoint(words[max(0, at - 2) : at]):
+        elif word in own_names and _is_a_slot(words, at):
             spans["slot"].append((at, at + 1))
         for phrase, notion in _PHRASES.get(word, ()):
             if words[at : at + len(phrase)] == phrase:
@@ -88,6 +88,16 @@ def _notions(sentence: str, own_names: Collection[str]) -> Spans:
         if pattern.search(sentence):
             spans[notion].append((0, 0))
     return dict(spans)
+
+
+def _is_a_slot(words: list[str], at: int) -> bool:
+    """Whether a parameter's name stands where something is to be put."""
+    before = [word for word in words[max(0, at - 2) : at] if word != "the"]
+    return not _BEFORE_A_SLOT.isdisjoint(before[-1:]) or words[at + 1 : at + 2] in (
+        ["field"],
+        ["parameter"],
+        ["argument"],
+    )
 
 
 def _holds(part: list[str], spans: Spans) -> bool:

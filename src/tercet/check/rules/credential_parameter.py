@@ -15,6 +15,7 @@ _SECRET = re.compile(
     r"(?:^| )(?:password|passphrase|(?:api|secret|private|access) key|apikey|client secret|connection string"
     r"|(?:access|auth|api|bearer|refresh|session) token)$"
 )
+_UNMASKS = re.compile(r"(?:show|include|reveal|with) (?:secrets?|credentials|passwords?)(?: values)?")
 _DESTINATION = re.compile(r"(?:^| )(?:base|api|server|instance) url$")
 
 
@@ -24,6 +25,9 @@ def find(inventory: Inventory) -> Iterator[Fault]:
             name = secrets[0].name
             message = f"Takes `{name}` from the model, so the secret stands in the conversation and its logs."
             yield Fault(one, message)
+        elif unmasking := [each.name for each in one.parameters if _unmasks(each, one)]:
+            message = f"The model can have secrets shown to it, with `{unmasking[0]}`."
+            yield Fault(one, message, "Make it a setting of the server, or ask the user first.")
     for server in inventory.servers:
         takers = defaultdict(list)
         for one in server.tools:
@@ -40,6 +44,12 @@ def find(inventory: Inventory) -> Iterator[Fault]:
                 )
 
 
+def _unmasks(parameter: Parameter, one: CheckedTool) -> bool:
+    said = " ".join(parameter.words)
+    is_switch = _UNMASKS.fullmatch(said) or (said in ("reveal", "unmask") and "mask" in one.description)
+    return "boolean" in parameter.types and bool(is_switch)
+
+
 def _is_secret(parameter: Parameter, one: CheckedTool) -> bool:
     is_record = one.effect != "reads" and not KEEPERS.isdisjoint(one.name_stems)
     return "string" in parameter.types and not is_record and bool(_SECRET.search(" ".join(parameter.words)))
@@ -51,7 +61,7 @@ RULE = Rule(
     "credential-parameter",
     "warning",
     harmful=True,
-    summary="A credential, or the address that credentials go to, as an argument.",
+    summary="An argument that is a credential, unmasks one, or says where they go.",
     reason="To pass a secret the model must be told it, and it then reaches the model's provider, the "
     "host's logs "
     "and any text that misleads the model. A tool that stores a secret, such as a new user's password, is "

@@ -60,7 +60,7 @@ def _is_cryptic(parameter: Parameter, one: CheckedTool) -> bool:
         return False  # That is `shapeless-object`.
     if len(name) > 2 or not name.isascii():
         parts = [word for word in words(parameter.name) if not word.isdigit()]
-        if len(parts) == 1 and is_vowelless(name) and not parameter.required and len(one.parameters) > 3:
+        if len(name) == 3 and is_vowelless(name) and not parameter.required and len(one.parameters) > 3:
             return name not in ACRONYMS
         return bool(ABBREVIATIONS.intersection(parts)) and all(
             word in ABBREVIATIONS or is_vowelless(word) for word in parts

@@ -15,6 +15,7 @@ _SAYS_SO = re.compile(
     rf"|soon )?(?:{_STATE}|removed)"
     r"|[.!] \W*deprecated\W+(?:please )?(?:use|prefer|in favou?r)|^\W*legacy(?:\W*[\]):]"
     r"| (?:tool|alias|version))"
+    r"|[.!] (?:superseded by|kept for (?:backwards? )?compatibility)"
     r"|^[^.]{0,60}\b(?:kept|retained|only) for (?:backwards? )?compatibility",
     re.I,
 )

@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from tercet.check.examples import READ_ONLY, TEXT, tool, tools
-from tercet.check.inventory import CheckedTool, Inventory, Parameter
+from tercet.check.inventory import CheckedServer, CheckedTool, Inventory, Parameter
 from tercet.check.remedies import Compact, Drop
 from tercet.check.rule import Fault, Rule
 from tercet.check.tokens import compact_json, count_tokens
@@ -11,6 +11,7 @@ from tercet.check.words import listed
 MANY_OPTIONS = 20
 OPTIONS_TO_KEEP = 8
 LONG_DESCRIPTION, FAIR_DESCRIPTION = 500, 150
+WORDY = 200
 MUCH_WASTE = 100
 LARGE_SCHEMA, FAIR_SCHEMA = 1000, 500
 _RARELY_NEEDED = re.compile(
@@ -19,6 +20,7 @@ _RARELY_NEEDED = re.compile(
 
 
 def find(inventory: Inventory) -> Iterator[Fault]:
+    yield from filter(None, map(_wordy, inventory.servers))
     for one in inventory.tools:
         causes = [cause for check in (_waste, _options, _description) if (cause := check(one))]
         if causes := causes or _schema(one):
@@ -31,6 +33,22 @@ def find(inventory: Inventory) -> Iterator[Fault]:
                 saves=min(sum(savings), one.tokens),
                 remedy=Drop(rare) if rare else Compact() if causes == [_waste(one)] else None,
             )
+
+
+def _wordy(server: CheckedServer) -> Fault | None:
+    """Many descriptions that are each too short for a finding of their own."""
+    lengths = {
+        one.name: count_tokens(one.description) for one in server.tools if len(one.description) > 3 * WORDY
+    }
+    wordy = {name: tokens for name, tokens in lengths.items() if WORDY < tokens <= LONG_DESCRIPTION}
+    if len(wordy) < max(5, len(server.tools) / 3):
+        return None
+    message = (
+        f"The descriptions of {listed(sorted(wordy, key=lambda name: -wordy[name]))} take "
+        f"{sum(wordy.values()):,} tokens."
+    )
+    fix = f"Cut each to about {FAIR_DESCRIPTION} tokens. Samples, and fields that a result shows, can go."
+    return Fault(server, message, fix, saves=sum(wordy.values()) - len(wordy) * FAIR_DESCRIPTION)
 
 
 def _waste(one: CheckedTool) -> tuple[str, str, int] | None:
@@ -89,7 +107,8 @@ RULE = Rule(
     reason="Every token of a definition is paid for in every conversation. A tool is heavy if a third of "
     f"it, and at least {MUCH_WASTE} tokens, can go with no loss; if it only reads and has "
     f"{MANY_OPTIONS} optional parameters; if three are deprecated or rarely needed; if its description is "
-    f"over {LONG_DESCRIPTION} tokens; or if its schema is over {LARGE_SCHEMA:,}.",
+    f"over {LONG_DESCRIPTION} tokens; or if its schema is over {LARGE_SCHEMA:,}. A server is, if a third of "
+    f"its descriptions are over {WORDY}.",
     fix="Compact the schema, drop the options that few calls use, and move manuals to resources.",
     bad=tools(
         tool(

@@ -121,20 +121,32 @@ def _refer(one: CheckedTool, other: CheckedTool) -> bool:
 
 
 def _do_the_same(one: CheckedTool, other: CheckedTool, content: dict[CheckedTool, set[str]]) -> bool:
-    if one.name == other.name or _refer(one, other):
+    if one.name == other.name or not _meaning(one)[0] or _refer(one, other):
         return False
     (_, nouns), (_, others) = _meaning(one), _meaning(other)
     if nouns == others:
+        if (one.verb == "read") != (other.verb == "read") and (one.name_stems ^ other.name_stems) & PADDING:
+            return False  # One gives the contents, and the other facts about them.
         return (
             bool(nouns)
             and one.nouns | {one.verb} != other.nouns | {other.verb}
             and _is_list(one) == _is_list(other)
         )
     says, other_says = content[one], content[other]
-    if len(says & other_says) < max(2, 0.7 * min(len(says), len(other_says))):
+    shared = len(says & other_says)
+    is_alike = shared >= max(2, 0.7 * min(len(says), len(other_says))) and 2 * shared >= len(
+        says | other_says
+    )
+    # Two may be worded alike to bring out one difference, as of left and right.
+    is_contrast = len(says - other_says) == len(other_says - says) == 1
+    if (
+        not is_alike
+        or is_contrast
+        or nouns < others
+        or others < nouns
+        or (BATCHES | {"count"}) & (nouns ^ others)
+    ):
         return False
-    if len(says - other_says) == len(other_says - says) == 1 or BATCHES & (nouns ^ others):
-        return False  # They are worded alike to bring out one difference, as of left and right.
     # A word that only one of them has, in both its name and its description, tells them apart.
     return not (nouns - others) & (says - other_says) and not (others - nouns) & (other_says - says)
 
@@ -157,7 +169,7 @@ def _names(one: CheckedTool) -> frozenset[str]:
 
 
 def _required(one: CheckedTool) -> frozenset[str]:
-    return frozenset(each.name for each in one.fields if each.required)
+    return frozenset(each.name for each in one.fields if each.required and each.default is None)
 
 
 _BOOK = tool("get_book", "One book, with its price and stock.", READ_ONLY, book_id=TEXT)

@@ -19,7 +19,9 @@ def find(inventory: Inventory) -> Iterator[Fault]:
         for sharing, parts in repeats.items():
             tokens = sum(size for _, size in parts)
             # What costs each tool little is no burden, however many tools there are.
-            if (saves := tokens * (len(sharing) - 1)) >= MUCH and tokens >= 100:
+            if (saves := tokens * (len(sharing) - 1)) >= MUCH and (
+                tokens >= 100 or (tokens >= 40 and saves >= 2 * MUCH)
+            ):
                 names = listed(dict.fromkeys(name for name, _ in sorted(parts, key=lambda part: -part[1])), 3)
                 message = (
                     f"The {tokens:,} tokens of {names} stand in each of "
@@ -52,12 +54,15 @@ def _parts(one: CheckedTool) -> Iterator[tuple[tuple[object, ...], str]]:
             and len(text := compact_json(node)) >= SMALLEST
         ):
             yield path, text
+    for number, line in enumerate(one.description.splitlines()):
+        if len(line) >= SMALLEST // 2:
+            yield (number, "description"), line
 
 
 RULE = Rule(
     "repeated-schema",
     "warning",
-    summary="One large schema in several tools.",
+    summary="One large schema or text in several tools.",
     reason=f"Tools cannot share a definition, so the model pays for each copy. Found are repeats of {MUCH} "
     "tokens or more.",
     fix="Keep the full form in one tool or a resource, and give the others a short one; or merge the tools.",

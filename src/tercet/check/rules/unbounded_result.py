@@ -5,7 +5,7 @@ from tercet.check.examples import INTEGER, READ_ONLY, TEXT, tool, tools
 from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.remedies import LimitResults
 from tercet.check.rule import Fault, Rule
-from tercet.check.words import READS, SEARCHES, is_plural, stem, stems, vocabulary
+from tercet.check.words import READS, SEARCHES, is_plural, plural, stem, stems, vocabulary
 
 BOUNDS = vocabulary(
     "limit max maximum page pagelen pagination paging cursor offset count top size tail head first last "
@@ -27,7 +27,7 @@ FEW = vocabulary(
     "style view "
     "trigger procedure connection instance service collection index mailbox folder board list group source "
     "page metric"
-    " stat detail"
+    " stat detail datasource resource"
 )
 # One of these is as large as what it describes.
 WHOLES = vocabulary("log diff patch graph tree dump transcript")
@@ -75,6 +75,8 @@ def _returns(one: CheckedTool) -> str:
     if _ADMITS.search(one.description) or _WHOLE_PAGE.search(one.summary):
         return "all that there is"
     name = [word for word in one.own_words if word != "all"]
+    if name[2:] and name[-1] == "list" and one.verb == "get":
+        name[-2:] = [plural(stem(name[-2]))]
     cut = next(
         (at for at, word in enumerate(name) if word in ("for", "by", "in", "of", "from", "with")), None
     )
@@ -91,10 +93,12 @@ def _returns(one: CheckedTool) -> str:
         or one.verb in ("check", "count", "validate")
     ):
         return ""
+    if "related" in name or (one.verb in SEARCHES and not one.parameters):
+        return ""
     if stem(head) in GROWING:
         return f"all its {head}" if head != "history" else "the whole history"
     # What many tools are about is what the server has most of.
-    is_central = one.server.mentions[stem(head)] >= 2 or stem(head) == "user"
+    is_central = one.server.mentions[stem(head)] >= 3 or stem(head) == "user"
     lists = one.verb in SEARCHES | {"list"} or {"all", "list"}.intersection(stems(one.summary))
     is_whole = one.verb in SEARCHES or not any(each.required for each in one.fields)
     return f"all its {head}" if is_central and lists and is_whole else ""

@@ -70,14 +70,15 @@ def _problem(one: CheckedTool) -> tuple[str, str] | None:
     )
     if container in CONTAINERS and one.verb in ERASES and is_bare:
         return f"Does not say what becomes of all that is in the {container}.", SAY_WHAT
-    if any(each.required for each in one.parameters):
+    if any(each.required for each in one.parameters) or one.name_stems & {"session", "log"}:
         return None
     if "all" in one.words + one.opening and not _WARNS.search(one.description):
         message = "Destroys everything at once, needs no argument, and gives no warning."
         return message, "Say that it cannot be undone, and ask the user first."
-    if selectors := [
+    selectors = [
         each.name for each in optional if each.is_identifier or each.words[-1:] in (["name"], ["ids"])
-    ]:
+    ]
+    if len(selectors) == 1:  # Of several, such as an id and a key, the tool will ask for one.
         message = (
             f"Needs no argument, not even {listed(selectors[:1])}, so a call need not say what to destroy."
         )

@@ -64,7 +64,7 @@ def _vagueness(one: CheckedTool) -> str:
         return "The description is too general to tell the model when to use the tool."
     needed = [each for each in one.parameters if each.required] or one.parameters
     undescribed = one.parameters and not any(each.description for each in one.parameters if each in needed)
-    if (undescribed or len(said) == 1) and set(said) <= set(map(stem, one.words)):
+    if (undescribed or len(said) == 1) and len(one.own_words) < 4 and set(said) <= set(map(stem, one.words)):
         return "The description only repeats the name."
     return ""
 
