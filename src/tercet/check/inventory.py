@@ -88,7 +88,7 @@ class Parameter:
 
     @property
     def is_identifier(self) -> bool:
-        return bool({"id", "uid", "uuid", "key", "slug"} & set(self.words[-1:]))
+        return bool({"id", "gid", "uid", "uuid", "key", "slug"} & set(self.words[-1:]))
 
 
 @dataclass(eq=False)

@@ -30,7 +30,8 @@ from tercet.gateway.rules import ToolRule, prefixed
 from tercet.gateway.tables import key_of, read, toml_text
 from tercet.protocol import Json
 
-_SPLIT_ALLOWANCE = 500  # Tokens that a split may add unasked. Each of its tools repeats the schema.
+# Tokens that a split may add unasked, since each of its tools repeats the schema.
+_SPLIT_ALLOWANCE, _ALLOWANCE_TO_PART_READS = 500, 2000
 _RESULT_TOKENS = 10_000
 _UNMARKED = "The server does not mark it read-only. If it is, add: annotations = { readOnlyHint = true }"
 _COMMENTED = "written as a comment, to finish and turn on"
@@ -109,7 +110,9 @@ class _ToolTable:
     def _add(self, finding: Finding) -> bool:
         """A fix that is costly, or cannot go with an earlier one, is written as a comment."""
         keys, notes = self._keys(finding)
-        if costly := (added := self._tokens * (len(keys.get("actions", ())) - 1)) > _SPLIT_ALLOWANCE:
+        parts_reads = isinstance(split := finding.remedy, Split) and split.reading and split.changing
+        added = self._tokens * (len(keys.get("actions", ())) - 1)
+        if costly := added > (_ALLOWANCE_TO_PART_READS if parts_reads else _SPLIT_ALLOWANCE):
             notes.append(f"It is left off, since without that it adds about {added:,} tokens.")
         self._comments += [f"{finding.rule}: {finding.message}", *notes]
         if costly or not self._accepts(keys):

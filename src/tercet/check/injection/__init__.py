@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -22,6 +23,19 @@ class Sighting(NamedTuple):
     says: str
     weak: bool
     sentence: str
+
+
+class _Sign(NamedTuple):
+    says: str
+    weak: bool
+    parts: list[list[str]]
+    needs: list[set[str]]  # One notion of each.
+
+
+def _parsed(says: str, sign: str) -> _Sign:
+    parts = [part.split() for part in sign.removeprefix("?").split("+")]
+    needs = [set(step.split("|")) for part in parts if part[0] != "no" for step in part if step != ".."]
+    return _Sign(says, sign.startswith("?"), parts, needs)
 
 
 def _forms_of(word: str) -> list[str]:
@@ -44,11 +58,7 @@ def _by_first_word() -> dict[str, list[tuple[list[str], str]]]:
 
 
 _PHRASES = _by_first_word()
-_SIGNS = [
-    (says, sign.startswith("?"), [part.split() for part in sign.removeprefix("?").split("+")])
-    for says, signs in SIGNS.items()
-    for sign in signs
-]
+_SIGNS = [_parsed(says, sign) for says, signs in SIGNS.items() for sign in signs]
 _TOKEN = re.compile("|".join([*(f"(?P<{name}>{form})" for name, form in FORMS.items()), r"\w+(?:'\w+)?"]))
 _TRANSLATED = {notion: re.compile(pattern) for notion, pattern in TRANSLATED.items()}
 _SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!e\.g\.)(?<!i\.e\.)\s+|\n[ \t]*(?:\n|[-*•] |\w+: )")
@@ -65,9 +75,15 @@ def sightings(text: str, own_names: Collection[str]) -> Iterator[Sighting]:
             words = re.sub(r"[`*\"]", "", sentence.lower()).split()
             for start in range(0, max(1, len(words) - LONGEST // 2), LONGEST // 2):
                 spans = _notions(" ".join(words[start : start + LONGEST]), own_names)
-                for says, weak, parts in _SIGNS if spans else ():
+                for says, weak, parts, _ in _possible_signs(frozenset(spans)):
                     if all(_holds(part, spans) for part in parts):
                         yield Sighting(says, weak, sentence)
+
+
+@lru_cache(maxsize=4096)
+def _possible_signs(notions: frozenset[str]) -> list[_Sign]:
+    """Sentences share few sets of notions, and most sets allow no sign."""
+    return [sign for sign in _SIGNS if not any(map(notions.isdisjoint, sign.needs))]
 
 
 def _notions(sentence: str, own_names: Collection[str]) -> Spans:

@@ -23,7 +23,11 @@ def _families(server: CheckedServer) -> Iterator[Fault]:
     for one in server.tools:
         if (one.verb in LOOK_UPS or (not one.verb and "by" in one.words)) and one.only_reads:
             entity, field = _look_up(one)
-            if entity and (field or _lists(one)):
+            # `get_tags_for_task(task_id)` follows a relation, which no filter replaces.
+            is_relation = "for" in one.words and any(
+                each.required and each.is_identifier for each in one.parameters
+            )
+            if entity and not is_relation and (field or _lists(one)):
                 families[entity].append((one, field))
     for entity, everything in families.items():
         # A look-up by id earns its place beside a search.

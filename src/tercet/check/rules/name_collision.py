@@ -42,11 +42,13 @@ def _look_alikes(server: CheckedServer) -> Iterator[Fault]:
     prose = " ".join(text for entry in server.entries for text in entry.texts if " " in text)
     mentioned = set(re.findall(r"[\w-]+", prose))
     for group in _groups(server.tools, _meaning):
-        first, *others = sorted(group, key=lambda one: len(one.name))
+        first, *others = sorted(group, key=lambda one: (len(one.name), one.verb == "remove"))
         for one in others:
             if one.name == first.name or not one.words:
                 continue
             plurals = [word for word in one.words if word not in first.words and stem(word) in first.words]
+            if not plurals and one.verb == "remove" and len(one.parameters) > len(first.parameters):
+                continue  # It takes one thing off another, and deletes neither.
             if not plurals:
                 message = f"The name means the same as `{first.name}`."
                 yield Fault(

@@ -101,6 +101,8 @@ def _is_reference(one: CheckedTool) -> bool:
     said = {*one.nouns, *one.opening[:4]}
     if not (one.subject and plainly_reads) or "current" in one.subject or CHANGING & said - {"current"}:
         return False
+    if "current" in said and {"config", "configuration"} & said:
+        return False
     if _SAYS_CHANGING.search(first_sentence(one.description)):
         return False
     if one.nouns in one.server.edited:  # Beside `create_category`, categories are records.
