@@ -482,3 +482,19 @@ async def test_a_plain_server_shares_its_lists_and_starts_no_task_for_a_call(ver
         assert len(edge._encodings) == 1
         before = asyncio.all_tasks()
         assert text_of(await talk.call("task_count")) == "0"
+
+
+async def test_a_provider_that_is_added_while_serving_is_prepared():
+    class Late(Provider):
+        offered = ()
+
+        def entries(self):
+            return self.offered
+
+        async def prepare(self, request):
+            self.offered = [tool_entry(lambda: "x", "fetched")]
+            self.changed()
+
+    async with in_process(mcp := Server("s")) as talk:
+        mcp.add_provider(Late())
+        assert names(await talk.request("tools/list")) == ["fetched"]

@@ -10,7 +10,8 @@ import pytest
 import redis
 
 import tercet
-from tercet import Caller, Context, Limits, RateLimit, Server, StateUnavailable
+from tercet import Caller, Context, Limits, RateLimit, Server, StateUnavailable, ToolEntry, get_context
+from tercet.gateway import Defer
 from tercet.state.memory import MemoryState
 from tests.server.running import serving_in_process
 from tests.support.processes import free_port, listening, program
@@ -119,6 +120,65 @@ async def test_a_read_that_is_refused_does_not_invite_a_retry_of_its_tool(versio
             assert "try again" not in text_of(reply).lower()
 
 
+def add_caller_of_tools(mcp):
+    async def run(request):
+        return await request.serve(request.nest("tools/call", request.params["arguments"]))
+
+    mcp.add_entry(ToolEntry(definition={"name": "through", "inputSchema": {"type": "object"}}, run=run))
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("answer", [YES, {"action": "decline"}])
+async def test_a_tool_that_a_handler_calls_asks_as_it_does_alone(version, tool, answer):
+    add_caller_of_tools(mcp := counting_server())
+    async with in_process(mcp, version, WITH_TASKS) as talk:
+        reply = await talk.answering(
+            "tools/call", {"name": "through", "arguments": {"name": tool}}, lambda _: answer
+        )
+    is_refused = tool.startswith("confirmed") and answer is not YES
+    assert (mcp.starts, bool(reply["result"].get("isError"))) == (int(not is_refused), is_refused)
+    assert "content" in reply["result"]
+
+
+async def test_a_tool_that_a_handler_calls_keeps_its_timeout():
+    add_caller_of_tools(mcp := Server("s"))
+
+    @mcp.tool(timeout=0.01)
+    async def slow() -> None:
+        await asyncio.Event().wait()
+
+    async with in_process(mcp) as talk:
+        assert "Timed out" in text_of(await talk.call("through", name="slow"))
+
+
+async def test_a_mounted_defer_runs_an_outer_tool_once(version):
+    mcp, starts = Server("outer"), []
+    mcp.mount(Server("inner", middleware=[Defer()]))
+
+    @mcp.tool
+    async def asks() -> bool:
+        starts.append(1)
+        return await get_context().confirm("Sure?")
+
+    async with in_process(mcp, version) as talk:
+        params = {"name": "call_write_tool", "arguments": {"name": "asks"}}
+        assert text_of(await talk.answering("tools/call", params, lambda _: YES)) == "true"
+    assert starts == [1]
+
+
+@pytest.mark.parametrize("tool", ["plain", "asks"])
+async def test_middleware_that_loses_the_state_after_the_tool_invites_no_retry(version, tool):
+    async def store(request, call_next):
+        result = await call_next(request)
+        if "content" in result:
+            raise StateUnavailable
+        return result
+
+    async with in_process(counting_server(middleware=[store]), version) as talk:
+        reply = await talk.answering("tools/call", {"name": tool}, lambda _: YES)
+    assert "may still have happened" in reply["error"]["message"]
+
+
 async def test_a_yes_that_finds_the_server_busy_can_be_sent_again():
     mcp, released = counting_server(limits=Limits(calls=1)), asyncio.Event()
 
@@ -153,7 +213,7 @@ def test_each_error_that_invites_a_retry_is_known_to_come_before_the_handler():
     assert found == {
         "core/shares.py:check",
         "core/calls/rounds.py:check_room",
-        "core/failures.py:explain",
+        "core/failures.py:_explained",
         "core/failures.py:state_unavailable",
         "server/rate_limit.py:_spend",
         "transport/auth.py:caller_of",

@@ -1,6 +1,8 @@
 """What a client is told when a handler raises."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import urandom
 
 from tercet.core.request import Request
@@ -8,6 +10,7 @@ from tercet.protocol.content import error_result
 from tercet.protocol.errors import (
     INTERNAL_ERROR,
     INVALID_PARAMS,
+    TOO_BUSY,
     BadArguments,
     NotFound,
     ProtocolError,
@@ -38,6 +41,22 @@ def sole_error(error: BaseException) -> BaseException:
 
 def explain(request: Request, error: BaseException) -> Json | ProtocolError:
     """A tool's failure is a result, so that the model reads it. Any other is a protocol error."""
+    outcome = _explained(request, error)
+    drop_tracebacks(error)
+    return outcome
+
+
+def drop_tracebacks(error: BaseException) -> None:
+    """Their frames hold both the request and the error, and the collector finds such a cycle late."""
+    errors: list[BaseException | None] = [error]
+    while errors:
+        if (each := errors.pop()) is not None and each.__traceback__:
+            each.__traceback__ = None
+            errors += each.__cause__, each.__context__
+            errors += each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+
+
+def _explained(request: Request, error: BaseException) -> Json | ProtocolError:
     error = sole_error(error)
     if isinstance(error, ProtocolError):
         try:
@@ -46,7 +65,8 @@ def explain(request: Request, error: BaseException) -> Json | ProtocolError:
         except (TypeError, ValueError, RecursionError) as fault:  # Its data cannot be sent, but a reply must.
             error = fault.with_traceback(error.__traceback__)
     if isinstance(error, StateUnavailable):
-        return state_unavailable()
+        has_acted = request.origin.began and request.method == "tools/call"
+        return interrupted("The shared state cannot be reached.") if has_acted else state_unavailable()
     message = str(error) if isinstance(error, ToolError) else _logged(request, error)
     if request.method == "tools/call":
         return error_result(message or type(error).__name__)
@@ -64,6 +84,18 @@ def unavailable(message: str) -> ProtocolError:
 def interrupted(cause: str) -> ProtocolError:
     """For a call whose handler has started."""
     return ProtocolError(INTERNAL_ERROR, f"{cause} {MAY_HAVE_HAPPENED}", status=500)
+
+
+@contextmanager
+def without_retry(request: Request) -> Iterator[None]:
+    """Around a later part of a call. A client that is told to try again would start the whole call anew."""
+    had_begun = request.origin.began
+    try:
+        yield
+    except ProtocolError as error:
+        if had_begun and (error.status in (429, 503) or error.code == TOO_BUSY):
+            raise interrupted("The call began, but the server was too busy to finish it.") from None
+        raise
 
 
 def state_unavailable() -> ProtocolError:

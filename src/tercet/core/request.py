@@ -86,6 +86,7 @@ class Request:
     task: Task[Any]  # The one that serves it.
     in_place: "tuple[Any, Entry, Request] | None" = None  # While a handler runs in that task.
     cancelled = False  # Whether that handler was cancelled.
+    began = False  # Whether any handler has started for it.
     confirmed = False  # Whether the user said yes to it.
     progress = -inf  # The last that was sent.
     shared_result: Json | None = None  # A result that never changes, whose encoding the edge may keep.
@@ -220,7 +221,9 @@ class Request:
 
     def again(self, params: Json) -> "Request":
         """The call's next round, in the catalog as it is now."""
-        return self.replace(params)._outermost()
+        request = self.replace(params)._outermost()
+        request.call = request.in_place = None
+        return request
 
     def _outermost(self) -> "Request":
         request = self.within(self.server.catalog)

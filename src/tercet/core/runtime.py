@@ -11,7 +11,7 @@ from tercet.core.calls.durable import TASK_PREFIX, DurableCalls
 from tercet.core.calls.runner import Runner
 from tercet.core.capabilities import capabilities_of
 from tercet.core.catalog.catalog import Catalog
-from tercet.core.catalog.provider import Provider, within
+from tercet.core.catalog.provider import Provider
 from tercet.core.catalog.registry import Registry
 from tercet.core.cursors import bad_cursor
 from tercet.core.entries import Entry, ResourceEntry
@@ -52,7 +52,6 @@ class Runtime:
         self.registry = registry
         self._instructions = instructions
         self._observers = observers
-        self._preparing = [each for each in within(registry) if type(each).prepare is not Provider.prepare]
         self._lists = Lists(registry.catalog)
         self.bus = Bus(state)
         self.subscriptions = Subscriptions(self.bus, limits, lambda: registry.catalog)
@@ -93,7 +92,7 @@ class Runtime:
         return self.registry.catalog
 
     def handle(self, request: Request) -> Awaitable[Json]:
-        if self._preparing and request.resolve() is None and request.first_time(self):
+        if self.registry.preparing and request.resolve() is None and request.first_time(self):
             return self._handle_prepared(request)
         if not (self._observers or self.registry.middleware):
             return self.dispatch(request)
@@ -103,7 +102,7 @@ class Runtime:
         return compose([*self._observers, *middleware], self.dispatch)(request)
 
     async def _handle_prepared(self, request: Request) -> Json:
-        for each in self._preparing:
+        for each in self.registry.preparing:
             await each.prepare(request)
         return await self.handle(request.within(self.catalog))
 

@@ -138,6 +138,7 @@ def _run(job: Callable[[], Any], future: asyncio.Future[Any], on_end: Callable[[
         outcome = None, error
     with suppress(RuntimeError):  # The loop has closed.
         future.get_loop().call_soon_threadsafe(_end, future, outcome, on_end)
+    del outcome  # An error's traceback holds this frame, and nobody may be left to look at it.
 
 
 def _end(future: asyncio.Future[Any], outcome: object, on_end: Callable[[], object] | None) -> None:

@@ -1,12 +1,13 @@
 from asyncio import Task
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tercet.core.calls.questions import without_tasks
 from tercet.core.peers import Peer
 from tercet.core.request import Request
 from tercet.protocol.errors import ProtocolError
 from tercet.protocol.methods import Method
 from tercet.protocol.versions import HANDSHAKE
-from tercet.protocol.wire import TASKS, Json, as_dict
+from tercet.protocol.wire import Json, as_dict
 
 if TYPE_CHECKING:
     from tercet.transport.browser.desktop import Desktop
@@ -23,10 +24,7 @@ class Handshake(NamedTuple):
     @classmethod
     def agree(cls, params: Json) -> "Handshake":
         version = params["protocolVersion"] if params["protocolVersion"] in HANDSHAKE else HANDSHAKE[0]
-        capabilities = dict(params.get("capabilities") or {})
-        extensions = capabilities.pop("extensions", None)
-        if isinstance(extensions, dict):  # The tasks extension is not defined for these versions.
-            capabilities["extensions"] = {name: value for name, value in extensions.items() if name != TASKS}
+        capabilities = without_tasks(params.get("capabilities") or {})  # These versions do not define it.
         return cls(version, capabilities, as_dict(params.get("clientInfo")) or None)
 
 

@@ -44,6 +44,12 @@ def can_follow_tasks(request: Request) -> bool:
     return isinstance(extensions, dict) and TASKS in extensions
 
 
+def without_tasks(capabilities: Json) -> Json:
+    if not isinstance(extensions := capabilities.get("extensions"), dict):
+        return {name: each for name, each in capabilities.items() if name != "extensions"}
+    return {**capabilities, "extensions": {id: each for id, each in extensions.items() if id != TASKS}}
+
+
 def require_tasks(request: Request) -> None:
     if not can_follow_tasks(request):
         raise MissingCapability(

@@ -10,12 +10,19 @@ from typing import Any
 from tercet.core.bus import Bus, WorkerGone, worker_of
 from tercet.core.calls.call import Call
 from tercet.core.calls.durable import TASK_PREFIX, DurableCalls
-from tercet.core.calls.questions import can_follow_tasks, require_tasks
+from tercet.core.calls.questions import can_follow_tasks, require_tasks, without_tasks
 from tercet.core.calls.relay import Relay
 from tercet.core.calls.rounds import DeclaredQuestions, ParkedCalls, answers_of, round_id
 from tercet.core.calls.tasks import Tasks
 from tercet.core.entries import Entry, ToolEntry
-from tercet.core.failures import AlreadyAnswered, interrupted, shutting_down, timed_out
+from tercet.core.failures import (
+    AlreadyAnswered,
+    drop_tracebacks,
+    interrupted,
+    shutting_down,
+    timed_out,
+    without_retry,
+)
 from tercet.core.request import Handler, Request, Serving
 from tercet.core.shares import Shares
 from tercet.core.timers import Overdue
@@ -25,6 +32,7 @@ from tercet.state.base import StateUnavailable
 
 # Questions that are asked together reach the call within a few turns of the loop.
 _SETTLING_TURNS = 4
+_ROUND_PARAMS = ("requestState", "inputResponses")
 
 # What the current handler is running for.
 running: ContextVar[tuple["Runner", Entry, Request]] = ContextVar("tercet.running")
@@ -61,7 +69,7 @@ class Runner:
 
     async def run(self, entry: Entry, request: Request) -> Json:
         if request.nested and (request.call or request.origin.in_place):
-            return await self._run(entry.run, entry, request)  # A handler's own read is part of its call.
+            return await self._run_nested(entry, request)
         if entry.needs_call or not request.direct or "requestState" in request.params:
             return await self._run_round(entry, request)
         # Most handlers never ask, and so need no task of their own. One that does ask gets `call_for`.
@@ -75,6 +83,7 @@ class Runner:
             self._uncounted = request
         self._in_place.add(task)
         origin.in_place = handling = self, entry, request
+        origin.began = True
         token = running.set(handling)
         outcome: Json | BaseException
         try:
@@ -98,8 +107,12 @@ class Runner:
             if self._in_place.items.pop(task, None) is None and task in self._stopped:
                 del self._stopped[task]
                 task.uncancel()
-        origin.call.end(outcome)
-        await asyncio.wait([self._replies.pop(origin.call)])
+        call, origin.call = origin.call, None  # They would hold each other.
+        call.end(outcome)
+        origin.cancelled = call.cancelled
+        if isinstance(outcome, asyncio.CancelledError):
+            drop_tracebacks(outcome)
+        await asyncio.wait([self._replies.pop(call)])
         raise AlreadyAnswered
 
     def call_for(self, request: Request) -> Call:
@@ -126,7 +139,7 @@ class Runner:
     def launch(self, call: Call, handler: Handler) -> None:
         """Run the call's handler in a task of its own."""
         own = call.request.replace(call.request.params)
-        own.call = call
+        own.call, own.origin.began = call, True
         call.task = self.loop.create_task(call.run(partial(self._run, handler, call.entry, own)))
 
     async def start_task(self, call: Call) -> None:
@@ -141,6 +154,27 @@ class Runner:
             return await handler(request)
         finally:
             running.reset(token)
+
+    async def _run_nested(self, entry: Entry, request: Request) -> Json:
+        """A handler's own read is part of its call. A tool is a call of its own, which asks through it."""
+        if not isinstance(entry, ToolEntry):
+            return await self._run(entry.run, entry, request)
+        params = {key: each for key, each in request.params.items() if key not in _ROUND_PARAMS}
+        inner = request.replace(params)
+        inner.capabilities = without_tasks(request.capabilities)  # The handler waits for the result.
+        with without_retry(request):
+            result = await self._run_round(entry, inner)
+            while result.get("resultType") == "input_required":
+                token, questions = result["requestState"], result["inputRequests"]
+                try:
+                    ask = self.call_for(request).ask
+                    asked = (ask(each["method"], each["params"], None) for each in questions.values())
+                    answers = dict(zip(questions, await asyncio.gather(*asked), strict=True))
+                    answered = inner.replace({**params, "requestState": token, "inputResponses": answers})
+                    result = await self._run_round(entry, answered)
+                finally:
+                    self.parked.abandon(token)
+        return result
 
     async def _run_round(self, entry: Entry, request: Request) -> Json:
         tool = entry if isinstance(entry, ToolEntry) else None
@@ -207,6 +241,7 @@ class Runner:
 
     async def _resume(self, request: Request) -> Json:
         call = self.parked.resume(request)
+        request.origin.began = True
         self._in_flight.add(sender := call.first_request.peer.sender)
         try:
             return await self._attend(call)

@@ -5,7 +5,7 @@ from threading import RLock
 
 from tercet.core.catalog import mirror
 from tercet.core.catalog.catalog import Catalog, Visible
-from tercet.core.catalog.provider import Provider
+from tercet.core.catalog.provider import Provider, within
 from tercet.core.entries import Entry, Kind, ResourceEntry
 from tercet.core.failures import logger
 from tercet.core.request import Middleware
@@ -21,6 +21,7 @@ class Registry(Provider):
         self.visible = visible
         self.middleware: tuple[Middleware, ...] = ()
         self.has_completers = False
+        self.preparing: list[Provider] = []  # Those with a `prepare`, as of the last build.
         self._own = _Table()
         self._tables = [self._own]
         self._holders: dict[Key, _Table] = {}
@@ -42,6 +43,7 @@ class Registry(Provider):
             for kind, key in clashes - self._clashes:
                 logger.warning("The %s %r is offered twice. The one that was there first stays.", kind, key)
             self._clashes = clashes
+            self.preparing = [each for each in within(self) if type(each).prepare is not Provider.prepare]
 
     def entries(self) -> Iterable[Entry]:
         return [entry for entry in self.catalog.entries if entry is not mirror.TOOL]
