@@ -189,7 +189,7 @@ def test_a_page_that_is_missing_says_so_beside_the_result(page, url):
     page.goto(url)
     tools = call(page, "show_nothing")
     expect(tools.get_by_role("alert")).to_contain_text("The app cannot be shown")
-    result(tools).get_by_text("What the model gets").click()
+    result(tools).get_by_text("Without the app").click()
     expect(result(tools)).to_contain_text("Text will do.")
 
 

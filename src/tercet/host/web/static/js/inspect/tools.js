@@ -40,7 +40,7 @@ function detail(entry) {
   function render(result) {
     app?.finish(result);
     const draw = () => toolResult(server, result);
-    return app && !result.isError ? folded("What the model gets", draw) : draw();
+    return app && !result.isError ? folded("Without the app", draw) : draw();
   }
 
   function onSubmit(input) {
