@@ -91,6 +91,12 @@ def test_the_data_files_are_there(installed):
     assert {".html", ".css", ".js"} <= {path.suffix for path in (package / STATIC).rglob("*")}
 
 
+def test_the_apps_have_their_files(from_wheel):
+    program = "import pathlib, tercet as t; s = t.Server('a'); home = pathlib.Path(t.__file__).parent\n"
+    program += "for p in home.glob('servers/*/app/*.html'): s.add_tool(lambda: '', p.stem, app=t.App(p))\n"
+    assert from_wheel.run("python", "-c", program + "print(*sorted(s.catalog.tools))") == "queue result\n"
+
+
 def test_the_wheel_has_every_asset_of_the_page(from_wheel):
     (package,) = from_wheel.bin.parent.glob("**/site-packages/tercet")
     built, written = (
