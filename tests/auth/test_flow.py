@@ -276,9 +276,9 @@ async def test_a_refresh_token_used_twice_ends_its_family(app, provider):
     assert [await app.call(tokens) for tokens in (third, elsewhere)] == [401, user]
 
 
-async def test_of_requests_that_race_for_a_token_at_most_one_wins(app, provider):
-    tokens = await app.sign_in(provider.account())
-    responses = await asyncio.gather(*(app.refresh(tokens) for _ in range(5)))
+async def test_of_requests_that_race_for_a_code_one_wins(app, provider):
+    code = (await app.authorize(provider.account()))["code"]
+    responses = await asyncio.gather(*(app.redeem(code) for _ in range(5)))
     assert sorted(response.status_code for response in responses) == [200, 400, 400, 400, 400]
 
 

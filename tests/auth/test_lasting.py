@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 from tercet import Caller, SettingError, SignIn, ToolError, provider_token
+from tercet.auth.signin.sign_ins import SignIns
 from tests.auth.notes import notes
 from tests.auth.support import APP, App, serving_app, web
 from tests.support.wire import over_http
@@ -142,6 +143,26 @@ async def test_two_workers_take_turns_at_the_provider(serve, provider, database)
         assert all(len(token) == 43 for token in said), said
         second.login = first.login
         assert (await second.refresh(tokens)).status_code == 200
+
+
+async def test_refreshes_that_overlap_count_as_one_use(serve, provider, database, monkeypatch):
+    all_arrived, check_again = asyncio.Barrier(4), SignIns.check_again
+
+    async def slowly(*arguments):
+        await all_arrived.wait()
+        return await check_again(*arguments)
+
+    async with serve(database=database) as first, serve(0, database, first.url) as second:
+        old = await first.sign_in(user := provider.account())
+        second.login = first.login
+        with monkeypatch.context() as patch:
+            patch.setattr(SignIns, "check_again", slowly)
+            responses = await asyncio.gather(*(app.refresh(old) for app in (first, second) * 2))
+        new = [response.raise_for_status().json() for response in responses]
+        assert len({tokens["refresh_token"] for tokens in new}) == 1
+        assert [await first.call(tokens) for tokens in new] == [user] * 4
+        assert (await first.refresh(old)).json()["error"] == "invalid_grant"
+        assert (await second.refresh(new[0])).json()["error"] == "invalid_grant"
 
 
 async def test_a_revocation_reaches_the_other_worker_and_ends_its_streams(serve, provider, database):

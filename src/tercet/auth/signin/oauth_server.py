@@ -36,7 +36,7 @@ from tercet.auth.signin.clients import (
     redirect_uris_in,
 )
 from tercet.auth.signin.settings import SignIn
-from tercet.auth.signin.sign_ins import SignIns, family_digest, new_credential
+from tercet.auth.signin.sign_ins import SignIns, family_digest, new_code
 from tercet.auth.signin.store import SignInRecord, Store
 from tercet.auth.verifier import digest
 from tercet.core.failures import logger
@@ -147,13 +147,13 @@ class OAuthServer(AuthorizationServer[OAuthClient, Any, Response]):
 
     def _new_tokens(self, *, scope: str | None, request: OAuthRequest, **_: Any) -> Json:
         used: Credential = request.authorization_code or request.refresh_token
-        rules = self.settings.rules
+        rules, is_code = self.settings.rules, used is request.authorization_code
         scopes = rules.with_implied((scope or "").split()) & rules.granted_to(used.record.claims)
         return {
             "access_token": ACCESS_TOKEN_PREFIX + token_urlsafe(32),
             "token_type": "Bearer",
             "expires_in": self.settings.token_seconds,
-            "refresh_token": new_credential(used.text),
+            "refresh_token": self.sign_ins.refresh_token_after(used.text, is_code=is_code),
             "scope": " ".join(sorted(scopes)),
         }
 
@@ -199,7 +199,7 @@ class _CodeGrant(AuthorizationCodeGrant[OAuthClient, Any, Credential]):
         self.server.check_resource(self.request)
 
     def generate_authorization_code(self) -> str:
-        return new_credential()
+        return new_code()
 
     def save_authorization_code(self, code: str, request: OAuth2Request[OAuthClient, Any]) -> None:
         user, tokens = request.user

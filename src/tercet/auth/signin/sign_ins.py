@@ -22,9 +22,8 @@ _REMEMBERED_SECONDS = 2  # Spares a burst of calls its queries for the provider'
 _LOCK_SECONDS, _LOCK_WAIT_SECONDS = 60, 10
 
 
-def new_credential(predecessor: str | None = None) -> str:
-    """A code; or the refresh token that follows a code or another refresh token."""
-    return f"{predecessor.partition('.')[0] if predecessor else token_urlsafe(16)}.{token_urlsafe(32)}"
+def new_code() -> str:
+    return f"{token_urlsafe(16)}.{token_urlsafe(32)}"
 
 
 def family_digest(credential: str) -> str:
@@ -38,6 +37,11 @@ class SignIns:
         self._provider_tokens: dict[str, str] = {}
         self._forget_at = 0.0
         self._checks: dict[str, asyncio.Task[SignInRecord | None]] = {}
+
+    def refresh_token_after(self, used: str, *, is_code: bool) -> str:
+        """Refreshes that overlap get the same one, so a host may keep either reply."""
+        secret = token_urlsafe(32) if is_code else self._encryption.derive(used)
+        return f"{used.partition('.')[0]}.{secret}"
 
     def end(self, family_digest: str) -> None:
         """This blocks."""

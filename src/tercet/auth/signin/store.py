@@ -144,11 +144,12 @@ class Store:
     def rotate(
         self, record: SignInRecord, refresh_digest: str, access_digest: str, scope: str, seconds: float
     ) -> bool:
-        """Swap the record's credential for new tokens; or return False, if another request has used it."""
+        """Swap the record's credential for new tokens; or return False, if it was swapped for others."""
         now = time()
         swap = (
             sign_ins.update()
-            .filter_by(family_digest=record.family_digest, credential_digest=record.credential_digest)
+            .filter_by(family_digest=record.family_digest)
+            .where(sign_ins.c.credential_digest.in_([record.credential_digest, refresh_digest]))
             .values(
                 credential_digest=refresh_digest, code_challenge=None, expires_at=now + _IDLE_SIGN_IN_SECONDS
             )
