@@ -120,7 +120,7 @@ class Issuer:
         if monotonic() > self.usable_until:
             await self._refresh()
         if monotonic() > self.usable_until:
-            raise unavailable("The issuer cannot be reached, so no token can be checked.")
+            raise unavailable("The identity provider cannot be reached. Try again shortly.")
 
     async def _refresh(self) -> None:
         """Requests that need fresh keys share one fetch, which waits for its turn."""

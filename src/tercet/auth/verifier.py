@@ -1,6 +1,5 @@
 """What turns a bearer token into a `Caller`, and what it tells clients about signing in."""
 
-from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import ContextVar
@@ -41,18 +40,25 @@ class OAuthVerifier:
 
 
 def find_oauth_verifier(verifier: object) -> OAuthVerifier | None:
-    """`verifier` itself, or the nearest one that it refers to, as a function that wraps one does."""
-    queue, seen = deque([verifier]), {id(verifier)}
-    while queue and len(seen) < _MOST_SEARCHED:
-        if isinstance(each := queue.popleft(), OAuthVerifier):
-            return each
-        for referent in _referents(each):
-            if isinstance(referent, OAuthVerifier):
-                return referent
+    """`verifier` itself, or the nearest one that it refers to, as a function that wraps one does.
+
+    A `SignIn` goes before any other, since it works only if the app serves its routes.
+    """
+    found = [each for each in _reachable(verifier) if isinstance(each, OAuthVerifier)]
+    return max(found, key=lambda each: each.is_authorization_server, default=None)
+
+
+def _reachable(start: object) -> list[object]:
+    """Nearest first."""
+    found, seen = [start], {id(start)}
+    for each in found:
+        if len(found) > _MOST_SEARCHED:
+            break
+        for referent in () if isinstance(each, OAuthVerifier) else _referents(each):
             if id(referent) not in seen:
                 seen.add(id(referent))
-                queue.append(referent)
-    return None
+                found.append(referent)
+    return found
 
 
 def _referents(value: object) -> Iterator[object]:
