@@ -40,4 +40,5 @@ def gateway(
     if update_lock:
         print("\n".join(asyncio.run(make().update_lock())) or "Nothing has changed.")
     else:
-        serving.serve(make)
+        # On stdio it may only be listed or checked, which takes no user.
+        serving.serve(partial(make, lacks_sign_in=serving.http and not serving.setting("signin_provider")))

@@ -85,7 +85,15 @@ class Serving:
         if self.workers < 1:
             raise SettingError("--workers takes a number above zero.")
         self._export()
-        self._run(_Prepared(make, self.log_level))
+        self._run(_Prepared(make, self.log_level, self._has_signin_flags))
+
+    @property
+    def _has_signin_flags(self) -> bool:
+        return any(value for name, value in vars(self).items() if name.startswith("signin_"))
+
+    def setting(self, name: str) -> str:
+        """A flag's value, or else its variable's."""
+        return getattr(self, name) or os.environ.get(f"TERCET_{name.upper()}", "").strip()
 
     def _run(self, make: Callable[[], "Server"]) -> None:
         if self.http:
@@ -118,9 +126,12 @@ class Serving:
 class _Prepared:
     make: Callable[[], "Server"]
     log_level: str | None
+    has_signin_flags: bool
 
     def __call__(self) -> "Server":
         server = self.make()
+        if self.has_signin_flags and server.auth:  # Else it would let in others than the flags say.
+            raise SettingError(f"{server.name} sets auth= in its code, so --signin-* would have no effect.")
         if self.log_level:
             logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
             logging.getLogger("tercet").setLevel(self.log_level.upper())

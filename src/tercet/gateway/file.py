@@ -96,8 +96,13 @@ def load(
     defer: bool = False,
     semantic: bool = False,
     result_tokens: int | None = None,
+    lacks_sign_in: bool = False,
 ) -> Gateway:
-    """The gateway for a TOML file, for any other TARGET, or for a command; or else for ./gateway.toml."""
+    """The gateway for a TOML file, for any other TARGET, or for a command; or else for ./gateway.toml.
+
+    Args:
+        lacks_sign_in: It will serve with no sign-in, so refuse an upstream that needs its caller's token.
+    """
     tables.read({"result_tokens": result_tokens}, File, "")
     source = os.fspath(source) if source else None if command else DEFAULT_FILE
     try:
@@ -120,6 +125,8 @@ def load(
     )
     ancestors = _ancestors(source)
     for each in named:
+        if lacks_sign_in and each.address.token == "caller":
+            raise SettingError(f'{each.where}: `token = "caller"` needs sign-in. Set TERCET_SIGNIN_PROVIDER.')
         rules = msgspec.structs.replace(
             each.rules, result_tokens=each.rules.result_tokens or result_tokens or file.result_tokens
         )
@@ -139,6 +146,7 @@ def _add(gateway: Gateway, named: _Named, several: bool, ancestors: str) -> None
         env = {**upstream.env, **NO_BROWSER, _ANCESTORS: ancestors}
         if env.get(_AUDIT_LOG) == os.environ.get(_AUDIT_LOG):  # A child would log each call a second time.
             env.pop(_AUDIT_LOG, None)
+        env = {name: env[name] for name in env if name in address.env or not _guards_the_gateway(name)}
         target = replace(upstream, env=env)
         as_caller = address.token == "caller"
         token, oauth = None if as_caller else address.token, "saved" if address.oauth else False
@@ -149,6 +157,13 @@ def _add(gateway: Gateway, named: _Named, several: bool, ancestors: str) -> None
         gateway.add(server, rules, where)
     else:
         gateway.add(upstream, rules, where)
+
+
+def _guards_the_gateway(variable: str) -> bool:
+    """A child that can show its environment would hand these to every user."""
+    if variable == "TERCET_DATABASE":
+        return bool(os.environ.get("TERCET_SIGNIN_PROVIDER"))
+    return variable.startswith(("TERCET_SIGNIN_", "TERCET_AUTH_"))
 
 
 def _read(path: Path) -> tuple[File, list[_Named]]:
@@ -205,7 +220,7 @@ def _upstreams(name: str, table: Json, folder: Path, several: bool) -> list[_Nam
         as_tool = partial(rules.need_tool, prefix=prefix_for(name) if several else "")
         server = openapi_server(settings, folder=folder, as_tool=as_tool)
         server.name = name
-        return [_Named(server, rules, where=where)]
+        return [_Named(server, rules, Address(token=settings.token), where)]
     found = _targets(name, settings, folder, where)
     if len(found) > 1 and (own := [key for key in _FOR_ONE_SERVER if getattr(rules, key)]):
         raise SettingError(f"{where} stands for several servers. For `{own[0]}`, pick one with `server`.")
