@@ -7,8 +7,10 @@ import httpx2
 import pytest
 from starlette.responses import PlainTextResponse
 
-from tercet import Caller, Client, ClientError, Server, SettingError, SignIn
+from tercet import Caller, Client, ClientError, JWTAuth, Server, SettingError, SignIn
+from tercet.gateway import load
 from tercet.server.auth_settings import auth_from_environment
+from tercet.servers.tickets import tickets_server
 from tests.auth.notes import notes
 from tests.auth.support import APP, App, follow, mock, serving_app, web
 from tests.support.processes import ROOT, TERCET, free_port, listening
@@ -33,6 +35,76 @@ async def test_the_help_desk_takes_flags_and_knows_who_acts(provider, tmp_path):
             await client.call_tool("create_ticket", {"title": "Printer jam", "body": "Tray 2."})
             assert f"{user}@example.com" in str(await client.read_resource("tickets://1"))
     assert (tmp_path / "sign-ins.db").stat().st_size
+
+
+async def test_the_readmes_help_desk_on_two_workers_and_after_a_restart(provider, tmp_path, redis_url):
+    port, url = address()
+    env = provider.environment(url, "") | {"XDG_DATA_HOME": str(tmp_path)}
+    command = [*TERCET, "serve", "tickets", "--http", "--port", port]
+    app, users = App(url), [provider.account(), provider.account()]
+    with listening([*command, "--workers", 2, "--state", redis_url], port, env):
+        signed_in = [await app.sign_in(user) for user in users]
+        for tokens in signed_in:
+            assert "Jam" in await app.call(tokens, "create_ticket", title="Jam", body="Tray 2.")
+    with listening(command, port, env):
+        tokens = (await app.refresh(signed_in[0])).json()
+        for id, user in enumerate(users, 1):
+            assert f"{user}@example.com" in await app.call(tokens, "read_resource", uri=f"tickets://{id}")
+
+
+async def test_tickets_can_join_the_sign_ins_in_one_database(serve, tmp_path):
+    async with serve(database=tmp_path / "both.db"):
+        pass
+    async with Client(tickets_server(tmp_path / "both.db")) as client:
+        assert not (await client.call_tool("create_ticket", {"title": "Jam", "body": "Tray 2."})).is_error
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("serve tickets --database desk.db", "not tickets"),
+        ("serve sql a.db --database ./a.db --signin-provider https://login.invalid", "read the sign-ins"),
+        ("run own.py --signin-allow ann@example.com", "sets auth= in its code"),
+        ("gateway mcp.toml", 'servers.a: `token = "caller"` needs sign-in'),
+        ("gateway rest.toml", 'servers.a: `token = "caller"` needs sign-in'),
+    ],
+)
+def test_a_setting_that_would_not_do_what_it_says_stops_the_start(tmp_path, words, message):
+    files = {
+        "own.py": "from tercet import Server\nmcp = Server('own', auth=lambda token: None)",
+        "api.json": json.dumps({"openapi": "3.1.0", "paths": {"/me": {"get": {}}}}),
+        "mcp.toml": '[servers.a]\ntoken = "caller"\nurl = "http://127.0.0.1:1"',
+        "rest.toml": '[servers.a]\ntoken = "caller"\nopenapi = "api.json"\nbase_url = "http://127.0.0.1:1"',
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    command = [*TERCET, *words.split(), "--http", "--port", "0"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=100)
+    assert done.returncode == 2 and message in done.stderr, done.stderr
+
+
+async def test_a_gateways_command_does_not_inherit_its_secrets(tmp_path, monkeypatch):
+    for name in ("SIGNIN_PROVIDER", "SIGNIN_CLIENT_SECRET", "AUTH_TOKENS", "DATABASE", "OTHER"):
+        monkeypatch.setenv(f"TERCET_{name}", "given")
+    (script := tmp_path / "tells.py").write_text(
+        "import os\nfrom tercet import Server\nmcp = Server('tells')\n@mcp.tool\n"
+        "def given() -> str: return ' '.join(name for name in os.environ if os.environ[name] == 'given')"
+    )
+    async with Client(load(script)) as client:
+        assert (await client.call_tool("given")).content[0].text == "TERCET_OTHER"
+
+
+async def test_people_sign_in_while_programs_bring_an_issuers_tokens(provider, issuer, tmp_path):
+    verifiers = [JWTAuth(issuer.url, "shop"), SignIn(provider.url, **APP, allow="*")]
+
+    async def verify(token):
+        return await verifiers[0](token) or await verifiers[1](token)
+
+    mcp = notes(auth=verify, database=tmp_path / "notes.db")
+    async with serving_app(lambda origin: mcp.http_app(public_url=f"{origin}/mcp")) as origin:
+        app, user = App(f"{origin}/mcp"), provider.account()
+        assert await app.call(await app.sign_in(user)) == user
+        assert await app.call({"access_token": issuer.token(sub="robot")}) == "robot"
 
 
 async def test_the_gateway_takes_the_environment(provider, tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 from cyclopts import App
 
 from tercet.cli.serving import STDIO, Serving
+from tercet.extras import SettingError
 from tercet.servers.drivers import load_driver
 
 app = App(name="serve", help="Serve a folder of docs, a help desk or a SQL database.")
@@ -32,6 +33,11 @@ def tickets(database: str | None = None, /, *, name: str = "tickets", serving: S
         database: A SQLite file or a PostgreSQL URL. By default, a file in your data folder.
         name: The server's name, as clients see it.
     """
+    if database is None and (serving.database or (serving.http and serving.setting("database"))):
+        raise SettingError(
+            "--database and TERCET_DATABASE say where sign-ins are kept, not tickets. Name the tickets' "
+            "database too, which may be the same: tercet serve tickets DATABASE."
+        )
     load_driver(database)
     from tercet.servers.tickets import tickets_server
 
@@ -58,9 +64,19 @@ def sql(
         max_bytes: The most text in one result.
         name: The server's name, as clients see it.
     """
+    if (
+        serving.http
+        and serving.setting("signin_provider")
+        and _is_same(database, serving.setting("database"))
+    ):
+        raise SettingError("Every user could read the sign-ins there. Give --database another database.")
     load_driver(database)
     from tercet.servers.sql import sql_server
 
     serving.serve(
         partial(sql_server, database, max_rows=max_rows, timeout=timeout, max_bytes=max_bytes, name=name)
     )
+
+
+def _is_same(*databases: str) -> bool:
+    return len({Path(each.removeprefix("sqlite:///")).expanduser().resolve() for each in databases}) == 1

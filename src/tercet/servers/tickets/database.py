@@ -105,9 +105,10 @@ class Database:
             return id, postgres_identity(driver, self._url)
 
     def _version(self, connection: Connection) -> int | None:
-        """None for an empty database."""
+        """None for a database that is empty, or holds only sign-ins."""
         inspector, name = inspect(connection), shown(self._url)
         tables = inspector.get_table_names() + inspector.get_view_names()
+        tables = [each for each in tables if not each.startswith("tercet_signin_")]
         if not tables:
             return None
         version = connection.scalar(select(desk.c.version)) if desk.name in tables else None
