@@ -23,6 +23,7 @@ WORKER_ERRORS = (
     "shut down",
     "requestState",
 )
+STOPPING_ERRORS = WORKER_ERRORS[2:]  # A worker that stops in good order drops no connection.
 REDIS_ERRORS = ("shared state", "Contact with", "requestState")
 WAITING = [traffic.question, partial(traffic.question, seconds=2), traffic.confirmation, traffic.task]
 
@@ -174,7 +175,8 @@ async def roll_a_restart(fleet, scale):
             await restart(worker, SIGTERM, 0, during)
             await asyncio.sleep(2)  # Until nginx tries it again.
 
-    return await _survive(fleet, "Each worker is restarted in turn", roll, WORKER_ERRORS, ["shut down"])
+    title = "Each worker is restarted in turn, with parked calls and ordinary tasks open"
+    return await _survive(fleet, title, roll, STOPPING_ERRORS, ["shut down"])
 
 
 async def pause_redis(fleet, scale):

@@ -47,7 +47,10 @@ class Service:
 
 
 class Fleet:
-    def __init__(self, folder, store):
+    def __init__(self, folder, store, durable, database):
+        self._durable = (
+            {"SOAK_DURABLE": "1", "TERCET_DATABASE": database or str(folder / "calls.db")} if durable else {}
+        )
         self._journal, self._log = folder / "journal", folder / "log"
         self._journal.touch()
         port = free_port()
@@ -87,16 +90,17 @@ class Fleet:
             "TERCET_STATE": f"redis://127.0.0.1:{self.redis.port}",
             "TERCET_AUTH_TOKENS": TOKENS,
             "SHOP_JOURNAL": str(self._journal),
+            **self._durable,
         }
         command = [sys.executable, "-m", "tercet", "run", SHOP, "--http", "--port", port]
         return Service(["sh", "-c", 'exec "$@" 2>>"$0"', self._log, *command], port, env)
 
 
 @contextmanager
-def running_fleet(store):
+def running_fleet(store, durable=False, database=None):
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         Path(folder).chmod(0o755)  # Under root, nginx works as another user.
-        fleet = Fleet(Path(folder), store)
+        fleet = Fleet(Path(folder), store, durable, database)
         for service in (fleet.redis, *fleet.workers, fleet.nginx):
             stack.enter_context(service)
         yield fleet

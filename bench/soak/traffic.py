@@ -81,19 +81,19 @@ async def announce(client, n):
 
 async def question(client, n, think=at_once, seconds=0):
     answer = {"action": "accept", "content": {"city": f"city {n}"}}
-    result = await _answering(client, tool("ship", tag=str(n), seconds=seconds), answer, think)
+    result = await answering(client, tool("ship", tag=str(n), seconds=seconds), answer, think)
     expect("a question", _text(result), f"{n} to city {n}")
 
 
 async def confirmation(client, n, think=at_once):
-    result = await _answering(client, tool("cancel_order", order_id=n), YES, think)
+    result = await answering(client, tool("cancel_order", order_id=n), YES, think)
     expect("a confirmation", result["structuredContent"]["id"], n)
 
 
 async def task(client, n, think=at_once):
     params = tool("stocktake", ask=True)
     if client.version != STATELESS:  # Such a client just waits.
-        return expect("a task", _text(await _answering(client, params, YES, think)), "agreed: True")
+        return expect("a task", _text(await answering(client, params, YES, think)), "agreed: True")
     state = await client.request("tools/call", params)
     which = {"taskId": state["taskId"]}
     while state["status"] not in ("completed", "failed"):
@@ -108,7 +108,7 @@ async def task(client, n, think=at_once):
     return expect("a task", _text(state["result"]), "agreed: True")
 
 
-async def _answering(client, params, answer, think):
+async def answering(client, params, answer, think):
     async def on_message(message):
         if "id" in message:
             await think()

@@ -19,6 +19,22 @@ if TYPE_CHECKING:
     from tercet.server.server import Server
 
 _STARTUP_FAILURE = 3  # uvicorn's exit status for it.
+_LAME_DUCK_SECONDS = 1
+
+
+class _WebServer(uvicorn.Server):
+    """A proxy may pass a request to another worker only if it was not sent here, so none may be dropped.
+
+    A refused connection is safe, so the listener closes first. On the open ones, uvicorn's lame duck then
+    answers with `Connection: close`, where closing them at once could cross a request on its way.
+    """
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for each in self.servers:
+            each.close()
+        for listener in sockets or ():
+            listener.close()
+        await super().shutdown(sockets)
 
 
 async def serve_http(
@@ -26,7 +42,8 @@ async def serve_http(
 ) -> None:
     _prepare_connections(server)
     app = _checked_app(server, host, path, allow_unauthenticated)
-    web = uvicorn.Server(uvicorn.Config(app, **_options(server)))
+    lame_duck = _LAME_DUCK_SECONDS if settings.is_shared(server.state) else 0
+    web = _WebServer(uvicorn.Config(app, timeout_lame_duck=lame_duck, **_options(server)))
     # uvicorn raises a stop signal again when it is done. Catching that lets the clean-up run.
     with (
         _bind(host, port) as listener,

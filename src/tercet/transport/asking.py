@@ -28,6 +28,7 @@ from tercet.transport.requests import version_of
 class Asking:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._is_closed = False
         self._waiting: dict[tuple[str | None, str], asyncio.Future[Json | ProtocolError]] = {}
         self._confirmations = Shares(runtime.limits.streams, runtime.limits.share, "open confirmations")
         runtime.bus.on("answer", self._on_answer)
@@ -63,12 +64,17 @@ class Asking:
             with suppress(WorkerGone):
                 await self._runtime.bus.send(worker, "answer", link.scope, id, answer)
 
-    def fail_all(self) -> None:
-        self._fail(shutting_down())
+    def close(self, after: float = 0) -> None:
+        """Fail the open questions, and ask no more."""
+        if after:
+            self._runtime.loop.call_later(after, self.close)
+        else:
+            self._is_closed = True
+            self._fail(shutting_down())
 
     async def _ask(self, link: Link, questions: Json, token: str) -> Json:
         runtime = self._runtime
-        if runtime.draining:
+        if self._is_closed:
             raise shutting_down()
         # A parked call has its room already. Before a confirmation, nothing has run.
         count = int(token not in runtime.runner.parked.calls)

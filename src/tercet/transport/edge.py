@@ -45,9 +45,11 @@ class Edge:
         self._cancelled: set[asyncio.Task[Any]] = set()
         runtime.bus.on("cancelled", self._cancel_by_id)
 
-    def drain(self) -> None:
+    def drain(self, *, over_http: bool = False) -> None:
+        """Over HTTP an answer can still come through another worker, so its question gets the grace time."""
         self.runtime.drain()
-        self._asking.fail_all()
+        is_patient = over_http and self.runtime.has_other_workers
+        self._asking.close(after=self.runtime.limits.grace_seconds if is_patient else 0)
 
     def answer(self, message: Any, link: Link, *, batched: bool = False) -> Awaitable[bytes | None]:
         """The reply; or None for a notification, a response, or a request that was cancelled."""

@@ -35,7 +35,7 @@ class Lifetime:
     async def _serve(self) -> AsyncIterator[Edge]:
         async with self._running() as edge:
             # An ASGI server waits for open streams before it says that it is stopping, so watch the signal.
-            with on_stop_signal(lambda _: edge.drain(), chain=True):
+            with on_stop_signal(lambda _: edge.drain(over_http=True), chain=True):
                 self.lingering: Overdue[Exchange] = Overdue(_LINGER_SECONDS, Exchange.linger)
                 self.transfers = Transfers(edge.runtime.limits)
                 self.edge = edge
