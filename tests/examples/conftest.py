@@ -45,8 +45,9 @@ def service():
 @pytest.fixture(autouse=True)
 def settings(monkeypatch, tmp_path, service):
     """No example reaches a real service, or a file outside the test's folder."""
-    for name in ("library", "sales", "crm", "projects"):
+    for name in ("library", "sales", "crm", "projects", "refunds"):
         monkeypatch.setenv(f"{name.upper()}_DB", str(tmp_path / f"{name}.sqlite"))
+    monkeypatch.setenv("TERCET_DATABASE", str(tmp_path / "tercet.db"))
     monkeypatch.setenv("REVIEW_REPOSITORY", str(tmp_path))
     monkeypatch.setenv("SLACK_WEBHOOK_URL", f"{service.url}/services/secret-token")
     monkeypatch.setenv("WEATHER_GEOCODING_URL", f"{service.url}/v1/search")

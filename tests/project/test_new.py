@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from tercet import SettingError
 from tercet.project import scaffold
 from tercet.project.origin import from_record, origin
+from tests.support.processes import free_port, listening, program
 
 GIT = {"vcs": "git", "commit_id": "7921be1", "requested_revision": "main"}
 
@@ -102,3 +103,27 @@ def test_an_index_gives_an_exact_version_and_a_warning(shop, monkeypatch):
     (record / "METADATA").write_text("Name: tercet\nVersion: 9.1\n")
     monkeypatch.setattr(metadata, "distribution", lambda _: metadata.Distribution.at(record))
     assert origin().requirement == "tercet==9.1" and "someone else" in origin().caveat
+
+
+def test_the_dockerfile_installs_the_projects_needs_and_serves(shop):
+    """Its commands are run without Docker, and with a `pip` that only says what it was given."""
+    scaffold.create(project := shop / "My Notes", "tercet @ file:///a%20b")
+    lines = (project / "Dockerfile").read_text().replace("\\\n", "").splitlines()
+    assert lines[1].endswith("wheels 'tercet @ file:///a%20b'") and lines[2].endswith("--tag my-notes .")
+    settings = project / "pyproject.toml"
+    settings.write_text(settings.read_text().replace("dependencies = [", 'dependencies = ["tercet-x>=1",', 1))
+    (project / "wheels").mkdir()
+    (project / "wheels/tercet-1-py3-none-any.whl").touch()
+    install = next(line[4:] for line in lines if line.startswith("RUN python"))
+    stand_ins = f'python() {{ "{sys.executable}" "$@"; }}; pip() {{ echo "$@"; cat requirements.txt; }}; '
+    given = subprocess.check_output([program("sh"), "-c", stand_ins + install], cwd=project, text=True)
+    assert given.endswith("wheels/tercet-1-py3-none-any.whl[durable,postgres,redis,signin]\ntercet-x>=1\n")
+
+    port = free_port()
+    check, command = (
+        json.loads(line.partition("CMD ")[2].replace("8000", str(port)).replace("0.0.0.0", "127.0.0.1"))
+        for line in lines
+        if "CMD [" in line
+    )
+    with listening([sys.executable, "-m", *command], port, cwd=project):
+        subprocess.run([sys.executable, *check[1:]], check=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -12,7 +13,15 @@ from string import Template
 from tercet.extras import SettingError
 from tercet.project.names import name_from
 
-FILES = ("server.py", "test_server.py", "pyproject.toml", "README.md", ".gitignore")
+FILES = (
+    "server.py",
+    "test_server.py",
+    "pyproject.toml",
+    "README.md",
+    ".gitignore",
+    "Dockerfile",
+    ".dockerignore",
+)
 
 
 def create(folder: Path, requirement: str) -> None:
@@ -25,6 +34,8 @@ def create(folder: Path, requirement: str) -> None:
         # Under a plain name such as `rich`, it would take the place of a library that it needs.
         "package": name if name.endswith(("-server", "-mcp")) else f"{name}-server",
         "requirement": json.dumps(requirement, ensure_ascii=False),
+        "quoted_requirement": shlex.quote(requirement),
+        "image": re.sub("[^a-z0-9]+", "-", name.lower()),
     }
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,6 @@ from inspect import Parameter, isclass, signature
 from string import Formatter
 from typing import Any
 
-from pydantic import BaseModel
 from typing_extensions import TypedDict, is_typeddict
 
 from tercet.core.calls.questions import CONFIRM
@@ -52,6 +51,8 @@ def wording(option: str, template: str, fn: Callable[..., Any], read: Signature)
 
 class AskedParameter:
     def __init__(self, name: str, marker: _Ask, fn: Callable[..., Any], read: Signature) -> None:
+        from pydantic import BaseModel  # Most servers need neither.
+
         from tercet.schema.forms import Form
 
         self.name = name
