@@ -36,9 +36,10 @@ windows: $(READY)  ## Windows Python under Wine. ONLY=tests/cli picks tests, and
 	tests/wine/install $(abspath $(CACHE))/wine
 	tests/wine/run $(abspath $(CACHE))/wine $(or $(ONLY),@tests/desktop.txt)
 
-bench: $(READY) node  ## Needs wrk.
+bench: $(READY) node  ## Needs wrk and redis-server.
 	$(BIN)/pip install --quiet --requirement bench/requirements.txt
 	$(BIN)/python -m bench
+	$(BIN)/python -m bench.durable
 
 soak: $(READY)  ## Needs nginx and redis-server.
 	$(BIN)/python -m bench.soak

@@ -115,10 +115,11 @@ async def answering(client, params, answer, think):
             await client.send({"jsonrpc": "2.0", "id": message["id"], "result": answer})
 
     result = await client.request("tools/call", params, on_message)
-    if client.version != STATELESS:
-        return result
-    await think()
-    return await client.request("tools/call", answered(params, result, answer))
+    while client.version == STATELESS and "requestState" in result:
+        if result["inputRequests"]:  # With none, a stopping worker is sending the client on.
+            await think()
+        result = await client.request("tools/call", answered(params, result, answer))
+    return result
 
 
 # Jobs that need neither Redis nor another worker, and those that do; each with its share of the traffic.

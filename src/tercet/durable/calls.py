@@ -92,11 +92,20 @@ class DurableCalls:
             return await self._wait(entry, request, task_id, await self._start(key, 0, given, about, request))
 
     async def resume(self, entry: Entry, request: Request, task_id: str) -> Json:
-        found = await self._find(request, task_id)
-        if found.about["tool"] != entry.name:
-            raise unknown_task()
+        """It waits where `tasks/update` would refuse: a handshake client would try the whole call again."""
         async with self._cancelled_with(request, task_id):
-            return await self._wait(entry, request, task_id, await self._answer(found, request, request))
+            while not self._stopping.done():
+                try:
+                    if (found := await self._find(request, task_id)).about["tool"] != entry.name:
+                        raise unknown_task()
+                    start = await self._answer(found, request, request)
+                except ProtocolError as refusal:
+                    if refusal.status not in (429, 503):
+                        raise
+                    await asyncio.wait([self._stopping], timeout=_POLL_SECONDS)
+                else:
+                    return await self._wait(entry, request, task_id, start)
+        raise interrupted("The server shut down before it could take the answer.")
 
     async def tool_of(self, request: Request) -> str:
         return str((await self._find(request, request.params["taskId"])).about["tool"])
@@ -213,7 +222,7 @@ class DurableCalls:
             self._forget(key)
             return None
         if last.app_version != self._store.version:
-            raise unavailable(
+            raise interrupted(
                 "This call was stored by another release of Tercet, in a format that is unknown here."
             )
         about = dict(last.attributes or {})

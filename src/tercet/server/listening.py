@@ -110,6 +110,7 @@ def _options(server: "Server") -> dict[str, Any]:
         "server_header": False,
         "proxy_headers": settings.setting("PUBLIC_URL") is not None,
         "timeout_keep_alive": 75,  # Longer than proxies keep theirs, so that it is they who close.
+        "timeout_worker_healthcheck": 30,  # A worker on a busy machine can be silent for long.
         "timeout_graceful_shutdown": limits.grace_seconds + 1,
     }
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from tercet.core.bus import WorkerGone, worker_of
+from tercet.core.calls.durable import TASK_PREFIX
 from tercet.core.failures import interrupted, shutting_down
 from tercet.core.request import Request
 from tercet.core.runtime import Runtime
@@ -78,7 +79,9 @@ class Asking:
             raise shutting_down()
         # A parked call has its room already. Before a confirmation, nothing has run.
         count = int(token not in runtime.runner.parked.calls)
-        if count:
+        if token.startswith(TASK_PREFIX):  # Its steps have run, so it must not be told to try again.
+            self._confirmations.add(link.sender)
+        elif count:
             self._confirmations.take(link.sender)
         ids = {key: runtime.bus.new_id() for key in questions}
         futures = {

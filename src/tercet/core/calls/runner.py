@@ -233,7 +233,7 @@ class Runner:
         return call
 
     async def _resume_durable(self, durable: DurableCalls, entry: Entry, request: Request, id: str) -> Json:
-        sender = self._take_room(request)
+        self._in_flight.add(sender := request.peer.sender)  # It has begun, so it cannot be refused.
         try:
             return await durable.resume(entry, request, id)
         finally:

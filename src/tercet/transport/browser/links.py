@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 from tercet.auth.pages import page
 from tercet.auth.signin.requests import BadRequest, read_body
 from tercet.auth.signin.service import SignInService
+from tercet.core.calls.durable import TASK_PREFIX
 from tercet.core.failures import interrupted
 from tercet.core.request import Request
 from tercet.core.runtime import Runtime
@@ -71,6 +72,7 @@ class QuestionLinks:
         runtime, id = self._runtime, token_urlsafe(16)
         seconds = runtime.limits.question_seconds
         has_begun = request_state in runtime.runner.parked.calls or "requestState" in request.params
+        has_begun |= request_state.startswith(TASK_PREFIX)
         try:
             shown = QuestionPage.about(request, runtime.info["name"], forms)
             await self._save(id, _Waiting(shown, request.caller.user, request_state, time() + seconds))
