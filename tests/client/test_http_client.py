@@ -83,6 +83,20 @@ async def test_a_proxy_is_used_unless_the_host_is_exempt(variable, monkeypatch):
         assert await fetch(url) == (200, "direct")
 
 
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("ALL_PROXY", "socks5://{}"), ("http_proxy", "SOCKS5H://a:secret@{}"), ("SOCKS_PROXY", "{}")],
+)
+async def test_with_a_socks_proxy_nothing_goes_direct(variable, value, monkeypatch):
+    seen = []
+    async with http_mock(lambda *request: seen.append(request) or (200, {}, "direct")) as url:
+        monkeypatch.setenv(variable, value.format(url.removeprefix("http://")))
+        said = await failure(url)
+        assert ("SOCKS" in said, "secret" in said, seen) == (True, False, [])
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        assert await fetch(url) == (200, "direct")
+
+
 async def test_a_proxy_sees_no_credential_for_an_https_server(certificate, monkeypatch):
     seen = []
 

@@ -11,7 +11,7 @@ from tercet.client.call import PendingCall
 from tercet.client.connection import MAX_REPLY_BYTES
 from tercet.client.errors import UNREAD, ClientError, ConnectionLost, HttpError, Unreachable, quoted
 from tercet.client.framing import EventParser, MessageBuffer, StreamEvent, recycle
-from tercet.http_client import HttpClient, describe, parse_url, redirect_of, shown
+from tercet.http_client import HttpClient, describe, parse_url, redirect_of, shown, was_sent
 
 if TYPE_CHECKING:
     from tercet.client.oauth import OAuth
@@ -43,7 +43,7 @@ class HttpReply:
         content = self.response.content
         try:
             self.body = await content.readany()
-            if chunk := await content.readany():
+            if not content.at_eof() and (chunk := await content.readany()):
                 whole = MessageBuffer()
                 whole.add(self.body)
                 while chunk:
@@ -143,8 +143,7 @@ class Endpoint:
                 await reply.read()
             return reply
         except aiohttp.ClientError as error:
-            unsent = aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError | aiohttp.TooManyRedirects
-            if isinstance(error, unsent | ValueError):
+            if not was_sent(error):
                 failure = Unreachable(f"Could not reach {self.name}: {describe(error)}")
                 failure.sent = False
                 raise failure from None

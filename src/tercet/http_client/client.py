@@ -3,14 +3,13 @@
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Self
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
 from tercet.http_client.bodies import LargeBody
 from tercet.http_client.connections import Pool, trusted_certificates
-from tercet.http_client.errors import BadSetting
+from tercet.http_client.proxies import proxy_for
 from tercet.http_client.urls import parse_url, redirect_of, same_origin
 
 _MAX_REDIRECTS = 5
@@ -22,7 +21,7 @@ _LARGE_BYTES = 2**15
 class HttpClient:
     """A pool of connections. Make it in a running loop, and use it with `async with` or `close` it.
 
-    Failures are `aiohttp.ClientError`s; an `aiohttp.ClientConnectorError` means that nothing was sent.
+    Failures are `aiohttp.ClientError`s, and `was_sent` tells those after which nothing can have run.
     Nothing is retried, and nothing times out: use `asyncio.timeout`. Cookies are off by default, since
     one that a request for one user earned must not go out with another's.
 
@@ -111,7 +110,9 @@ class HttpClient:
                 ssl=trusted_certificates() if url.scheme == "https" else True,
                 middlewares=() if method == "POST" else (_send_once,),
             )
-            target = redirect_of(response) if follow_redirects else None
+            if response.status < 300 or not follow_redirects:
+                return response
+            target = redirect_of(response)
             repeats = method in _SAFE_METHODS or response.status in (307, 308)
             if target is None or not repeats or not same_origin(target, url):
                 return response
@@ -121,17 +122,8 @@ class HttpClient:
 
     def _proxy_for(self, url: URL) -> URL | None:
         """aiohttp's `trust_env` would look this up in a thread for each request, and send `.netrc` too."""
-        origin = url.scheme, url.raw_authority
-        if origin not in self._proxies:
-            known = getproxies()
-            proxy = known.get(url.scheme) or known.get("all")
-            if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
-                self._proxies[origin] = None
-            else:
-                try:
-                    self._proxies[origin] = parse_url(proxy if "://" in proxy else f"http://{proxy}")
-                except aiohttp.InvalidURL:
-                    raise BadSetting("The proxy must have an http or https URL") from None
+        if (origin := (url.scheme, url.raw_authority)) not in self._proxies:
+            self._proxies[origin] = proxy_for(url)
         return self._proxies[origin]
 
 

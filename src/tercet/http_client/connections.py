@@ -7,9 +7,9 @@ import ssl
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import aiohttp
 from aiohttp.connector import Connection
@@ -30,26 +30,28 @@ class Pool(aiohttp.TCPConnector):
         super().__init__(
             limit=max_connections or 0, keepalive_timeout=_IDLE_SECONDS, socket_factory=new_socket
         )
-        self._used_before: WeakSet[Any] = WeakSet()
+        self._polls: WeakKeyDictionary[Any, Callable[[], object]] = WeakKeyDictionary()
 
     async def connect(self, *arguments: Any, **options: Any) -> Connection:
         """A busy loop may not have seen that a server closed an idle connection. A request would be lost."""
         while True:
             connection = await super().connect(*arguments, **options)
-            if connection.protocol not in self._used_before:
-                self._used_before.add(connection.protocol)
+            if (is_readable := self._polls.get(connection.protocol)) is None:  # It is new.
+                if transport := connection.transport:
+                    self._polls[connection.protocol] = _poll_of(transport.get_extra_info("socket").fileno())
                 return connection
-            if connection.transport and not _is_readable(connection.transport.get_extra_info("socket")):
+            if not is_readable():
                 return connection
             connection.close()
 
 
-def _is_readable(connection: socket.socket) -> bool:
+def _poll_of(descriptor: int) -> Callable[[], object]:
+    """A function that says whether there is something to read."""
     if sys.platform == "win32":
-        return bool(select.select([connection], [], [], 0)[0])
+        return lambda: select.select([descriptor], [], [], 0)[0]
     poll = select.poll()  # Here `select` cannot take a descriptor past 1023.
-    poll.register(connection, select.POLLIN)
-    return bool(poll.poll(0))
+    poll.register(descriptor, select.POLLIN)
+    return partial(poll.poll, 0)
 
 
 def _probing_socket(address: aiohttp.AddrInfoType) -> socket.socket:

@@ -7,6 +7,12 @@ class BadSetting(aiohttp.ClientError, ValueError):
     """The environment names a proxy or certificates that cannot be used."""
 
 
+def was_sent(error: aiohttp.ClientError) -> bool:
+    """False only where the server cannot have acted on the request."""
+    unsent = aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError | aiohttp.TooManyRedirects
+    return not isinstance(error, unsent | aiohttp.InvalidURL | BadSetting)
+
+
 def describe(error: aiohttp.ClientError) -> str:
     """Why a request failed. aiohttp's own text may quote a URL, with its secrets."""
     if isinstance(error, aiohttp.TooManyRedirects):

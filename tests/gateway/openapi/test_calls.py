@@ -183,6 +183,14 @@ async def test_a_write_with_no_answer_is_not_repeated(build, api, reply, timeout
     assert len(api.seen) <= 1
 
 
+async def test_a_write_that_a_proxy_setting_stops_is_known_not_to_have_run(build, api, monkeypatch):
+    monkeypatch.setenv("http_proxy", api.url.replace("http", "socks5"))
+    monkeypatch.setenv("no_proxy", "")
+    failed, said = await call(build(PLAIN), "write")
+    assert failed and "SOCKS" in said and "may still" not in said
+    assert api.seen == []
+
+
 @pytest.mark.parametrize("headers", [{}, {"Content-Encoding": "gzip"}])
 async def test_oversized_replies(build, api, headers):
     api.replies["/a"] = 200, headers, b"x" * 5000

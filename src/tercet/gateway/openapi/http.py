@@ -14,7 +14,7 @@ from yarl import URL
 
 from tercet import SettingError, ToolError
 from tercet.gateway.openapi.styles import escape
-from tercet.http_client import HttpClient, describe, parse_url, read_body, same_origin
+from tercet.http_client import HttpClient, describe, parse_url, read_body, same_origin, was_sent
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 HEADER_VALUE = re.compile(r"[ -~]*")
@@ -93,10 +93,10 @@ class Api:
                     if reply.code == 303 and request.method != "HEAD":
                         request = request._replace(method="GET", body=None)
             raise ToolError(f"The API redirected more than {MAX_REDIRECTS} times.")
-        except aiohttp.ClientConnectorError as error:
-            place = request.url.host_port_subcomponent
-            raise ToolError(f"Could not connect to {place}: {describe(error)}") from None
         except aiohttp.ClientError as error:
+            if not was_sent(error):
+                place = request.url.host_port_subcomponent
+                raise ToolError(f"Could not connect to {place}: {describe(error)}") from None
             fault = f"The API gave no whole reply. {describe(error)}."
         except TimeoutError:
             fault = f"The API did not answer within {self._timeout:g} seconds."
