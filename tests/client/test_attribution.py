@@ -8,10 +8,10 @@ from tests.client.support import demo, text, until_running
 SESSION = {"version": "2025-11-25", "capabilities": {"elicitation": {}}}
 
 
-def greet(client, name, **options):
+def greet(client, name):
     """Answers with its own name and the one that the question was meant for."""
     answer = lambda question: question.accept(name=f"{name} for {question.message}")  # noqa: E731
-    return client.call_tool("greet", {"label": name}, on_question=answer, **options)
+    return client.call_tool("greet", {"label": name}, on_question=answer)
 
 
 async def test_over_http_the_stream_tells(demo_url):
@@ -38,22 +38,14 @@ async def test_a_doubtful_question_goes_to_the_clients_own_callback():
         other.cancel()
 
 
-async def test_exclusive_calls_take_turns():
-    async with Client(demo(), **SESSION) as client:
-        calls = [greet(client, name, exclusive=True) for name in "abc"]
-        calls.insert(1, client.call_tool("count", {"steps": 3}))
-        results = await asyncio.gather(*calls)
-    assert list(map(text, results)) == ["a for a 30", "done", "b for b 30", "c for c 30"]
+async def test_calls_that_take_turns_each_get_their_question():
+    async def in_turn(name):
+        async with lock:
+            return text(await greet(client, name))
 
-
-async def test_a_cancelled_call_stays_a_suspect_for_other_callers():
     async with Client(demo(), **SESSION) as client:
-        cancelled = asyncio.create_task(client.call_tool("hang", {"key": "k"}, caller="ann"))
-        await until_running(client, "k", True)
-        cancelled.cancel()
-        await until_running(client, "k", False)
-        assert (await greet(client, "b", caller="bob")).is_error
-        assert text(await greet(client, "a", caller="ann")) == "a for a 30"
+        lock = asyncio.Lock()
+        assert await asyncio.gather(*map(in_turn, "abc")) == [f"{name} for {name} 30" for name in "abc"]
 
 
 async def test_a_progress_token_from_another_hop_reaches_no_other_call():

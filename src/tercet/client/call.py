@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Hashable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from math import inf
 from typing import Any
@@ -67,7 +67,6 @@ class PendingCall:
     on_log: Callback | None = None
     on_question: OnQuestion | None = None
     on_notification: Callable[[Json], None] | None = None  # For a subscription.
-    caller: Hashable = None
     may_ask = False
     timer: asyncio.TimerHandle | None = None
     pauses = 0

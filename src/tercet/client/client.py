@@ -1,6 +1,6 @@
 """`Client`: the three primitives, and the raw request under them."""
 
-from collections.abc import AsyncIterator, Hashable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from math import inf
 from typing import TypedDict, TypeVar, Unpack
@@ -9,7 +9,7 @@ from tercet.client import listening, negotiation, paging, questions, rounds, ski
 from tercet.client.call import Callback, OnLog, OnProgress, PendingCall
 from tercet.client.errors import ClientError
 from tercet.client.listening import Listener
-from tercet.client.questions import ASKING, OnQuestion
+from tercet.client.questions import OnQuestion
 from tercet.client.results import (
     CallToolResult,
     CompleteResult,
@@ -47,8 +47,6 @@ class RequestOptions(TypedDict, total=False):
     on_log: OnLog | None
     log_level: str | None
     capabilities: Json | None
-    caller: Hashable
-    exclusive: bool
 
 
 class Client(Session):
@@ -188,22 +186,19 @@ class Client(Session):
         on_log: OnLog | None = None,
         log_level: str | None = None,
         capabilities: Json | None = None,
-        caller: Hashable = None,
-        exclusive: bool = False,
     ) -> Json:
         """Send any request, see it through its questions and its task, and return the plain result.
 
         It is never served from the cache. A handshake server on stdio does not say which call a question
-        is for. A call's own `on_question` gets it only if no other `caller` can have raised it: none has
-        a call in flight, or has cancelled one that may still be running. Otherwise it goes to the
-        client's `on_question`, or is refused. `exclusive` makes the call wait until it is the only one.
+        is for, so a call's own `on_question` gets it only if no other call is in flight. Otherwise it
+        goes to the client's `on_question`, or is refused.
         """
         self._live()
         timeout = timeout or self._timeout
         call = PendingCall(
             timeout or (TOOL_TIMEOUT if method == "tools/call" else TIMEOUT), self._capabilities
         )
-        call.caller, call.on_question = caller, on_question or self._on_question
+        call.on_question = on_question or self._on_question
         if on_question or capabilities is not None:
             call.capabilities = self._declared(capabilities, call.on_question)
         if on_progress or on_log:
@@ -215,7 +210,7 @@ class Client(Session):
             if self.version == STATELESS:
                 result = await self._stateless(method, params, call, open_ended=not timeout)
             else:
-                result = await self._holding_lock(method, params, call, exclusive)
+                result = await self._in_session(method, params, call)
         except ClientError as error:
             error.sent = call.deliveries > 0
             raise
@@ -267,16 +262,6 @@ class Client(Session):
             call.time_left = inf if open_ended else call.time_left
             result = await rounds.follow_task(connection, result, params["_meta"], call)
         return result
-
-    async def _holding_lock(self, method: str, params: Json, call: PendingCall, exclusive: bool) -> Json:
-        lock = self._asking_lock
-        if lock is None or method not in ASKING:
-            return await self._in_session(method, params, call)
-        await lock.acquire(exclusive)
-        try:
-            return await self._in_session(method, params, call)
-        finally:
-            lock.release(exclusive)
 
     async def _in_session(self, method: str, params: Json, call: PendingCall) -> Json:
         """A request that needs the user to visit URLs first was not processed, so it may go again."""

@@ -1,10 +1,9 @@
 """What all transports share: requests go out, and whatever comes in finds its owner."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import ExitStack
 from itertools import count
-from time import monotonic
 from typing import Any
 
 import msgspec
@@ -29,7 +28,6 @@ Token = str | Callable[[], Awaitable[str]]
 MAX_REPLY_BYTES = 128 * 2**20
 
 _MAX_OPEN_QUESTIONS = 1000
-_ABANDONED_SECONDS = 600  # How long a server that ignores a cancellation is taken to work on.
 _NOT_CANCELLED = ("initialize", "server/discover", "ping")
 _NO_RESULT = ("ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe")
 _RESULT_TYPES = ("complete", "input_required", "task", None)
@@ -66,7 +64,6 @@ class Connection:
         self._closing = False
         self._ids = count(1)
         self._calls: dict[Any, PendingCall] = {}
-        self._abandoned: dict[Hashable, dict[Any, float]] = {}
         self._questions: dict[Any, tuple[asyncio.Task[None], PendingCall | None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -201,20 +198,10 @@ class Connection:
             return
         if call.may_ask:
             self._withdraw_questions(call)
-            self._forget_old()
-            self._abandoned.setdefault(call.caller, {})[call.id] = monotonic() + _ABANDONED_SECONDS
         self._cancel(call)
 
     def _cancel(self, call: PendingCall) -> None:
         self.send(wire.notification("notifications/cancelled", {"requestId": call.id}))
-
-    def _forget_old(self) -> None:
-        now = monotonic()
-        for caller, calls in list(self._abandoned.items()):
-            while calls and calls[oldest := next(iter(calls))] < now:
-                del calls[oldest]
-            if not calls:
-                del self._abandoned[caller]
 
     def _dispatch(self, message: Any, origin: PendingCall | None, data: bytes | bytearray | None) -> bool:
         if type(message) is not dict:
@@ -237,9 +224,8 @@ class Connection:
             id = int(id)
         call = self._calls.get(id) if id is not None else origin or self._only_call()
         if call is None or call.reply.done():
-            for calls in self._abandoned.values():
-                calls.pop(id, None)
-        elif message.get("error") is not None:
+            return
+        if message.get("error") is not None:
             call.fail(from_wire(message["error"]))
         elif type(result := message.get("result")) is dict:
             if self.version != STATELESS or result.get("resultType") in _RESULT_TYPES:
@@ -293,15 +279,9 @@ class Connection:
         return [call for call in self._calls.values() if call.may_ask and not call.reply.done()]
 
     def _only_possible_owner(self) -> PendingCall | None:
-        """The call that a message on a shared stream belongs to, where no other caller can have caused it."""
-        if self.shared:
-            return None
-        owners = self._possible_owners()
-        self._forget_old()
-        callers = {call.caller for call in owners}
-        if len(callers) != 1 or not self._abandoned.keys() <= callers or (None in callers and owners[1:]):
-            return None
-        return min(reversed(owners), key=lambda call: call.pauses)  # The newest that is not being asked.
+        """The call that a message on a shared stream belongs to, where no other can have caused it."""
+        owners = [] if self.shared else self._possible_owners()
+        return owners[0] if len(owners) == 1 else None
 
     def _on_request(self, id: wire.RequestId, request: Json, origin: PendingCall | None) -> None:
         if request["method"] == "ping":

@@ -13,9 +13,8 @@ from tercet.client.cache import Cache
 from tercet.client.call import Callback, OnLog, PendingCall
 from tercet.client.connection import Connection, Token
 from tercet.client.errors import ClientError, HttpError, SessionExpired
-from tercet.client.lines import Connectable, InProcess, SharedStream
+from tercet.client.lines import Connectable, InProcess
 from tercet.client.listening import SessionListeners
-from tercet.client.locks import ReadWriteLock
 from tercet.client.questions import CAPABILITY_OF, FORMS, OnQuestion
 from tercet.client.results import Notification, ServerCapabilities, ServerInfo
 from tercet.client.stdio import Command, Stdio
@@ -176,7 +175,6 @@ class Session:
 
     async def _connect(self, *, sse: bool, probe: bool = True) -> None:
         connection = self._connection = self._new_connection(sse)
-        self._asking_lock = ReadWriteLock() if isinstance(connection, SharedStream) else None
         self._listeners = SessionListeners(self._exchange)
         self._renewals, self._renewing = 0, asyncio.Lock()
         self._cache.clear()
