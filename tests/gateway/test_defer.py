@@ -24,7 +24,7 @@ async def client(request):
         yield client
 
 
-async def test_the_list_has_the_doors_an_index_and_the_pinned_tools(client):
+async def test_the_list_has_the_three_tools_an_index_and_the_pinned_tools(client):
     listed = await tools(client)
     assert list(listed) == ["find_tools", "call_read_tool", "call_write_tool", "history"]
     assert "search_issues" in listed["find_tools"].description
@@ -40,7 +40,7 @@ async def test_find_and_call(client):
     assert await text(client, "call_write_tool", name="ask", arguments={"who": "x"}) == "yes"
 
 
-async def test_the_doors_keep_every_guard(client):
+async def test_a_deferred_call_keeps_every_guard(client):
     assert "not marked read-only" in await text(
         client, "call_read_tool", name="delete_issue", arguments={"number": 7}
     )

@@ -66,7 +66,12 @@ async def test_the_command_writes_the_lock_beside_the_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("<<<<<<< HEAD", "is no lock file"), ("[]", "is no lock file"), ('{"format": 2}', "Upgrade Tercet")],
+    [
+        ("<<<<<<< HEAD", "is no lock file"),
+        ("[]", "is no lock file"),
+        ('{"format": "1"}', "is no lock file"),
+        ('{"format": 2}', "Upgrade Tercet"),
+    ],
 )
 def test_a_lock_that_cannot_be_read_stops_the_start(tmp_path, content, message):
     (tmp_path / "gateway.lock").write_text(content)

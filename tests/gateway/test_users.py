@@ -9,7 +9,7 @@ import pytest
 
 from tercet import Caller, Client, ProtocolError, Server, SettingError
 from tercet.core import provider_tokens
-from tercet.gateway import proxy
+from tercet.gateway import Defer, proxy
 from tests.gateway.support import HERE, UPSTREAM, gateway_of, saved, table, text, tools
 from tests.support.processes import free_port, node_package, serving
 from tests.support.wire import ERAS, STATELESS, in_process, until
@@ -73,6 +73,20 @@ async def test_what_a_session_lists_is_listed_for_its_user_alone():
             assert [each.uri for each in await client.list_resources()] == [f"home://{name}"]
             assert name in await text(client, "logout")
         assert "ann" not in json.dumps(await tools(bob))
+
+
+async def test_without_auth_a_cancelled_calls_question_reaches_no_other_client():
+    gateway, heard = proxy(STATEFUL, wait=60), []
+    options = {"on_question": lambda question: heard.append(question.message) or question.accept()}
+    async with Client(gateway, **options) as ann, Client(gateway, **options) as bob:
+        await ann.call_tool("login", {"user": "ann"})
+        hanging = asyncio.create_task(ann.call_tool("hang"))
+        await whoami(ann)
+        hanging.cancel()
+        await whoami(ann)
+        assert "cannot tell" in await text(bob, "remind")
+        assert heard == []
+        assert "accept" in await text(ann, "remind")
 
 
 async def test_in_a_shared_session_a_question_that_names_no_call_reaches_nobody():
@@ -191,6 +205,45 @@ async def test_each_users_own_token_goes_upstream(tmp_path, monkeypatch, inner):
             ]
             async with Client(mcp) as nobody:
                 assert await tools(nobody) == {}
+
+
+@pytest.mark.parametrize("is_mounted", [False, True])
+async def test_a_search_may_be_a_users_first_request_to_a_worker(tmp_path, monkeypatch, is_mounted):
+    async def token_of(caller):
+        return f"token-{caller.subject}"
+
+    monkeypatch.setitem(provider_tokens.SOURCES, "test", token_of)
+    (script := tmp_path / "personal.py").write_text(PERSONAL)
+    with serving("run", script, env={"TERCET_AUTH_TOKENS": "token-ann ann admin, token-bob bob"}) as url:
+        mcp = gateway = proxy(url, token="caller", wait=60, defer=not is_mounted)
+        if is_mounted:
+            (mcp := Server("outer", middleware=[Defer()])).mount(gateway)
+        async with user(mcp, "ann") as ann, user(mcp, "bob") as bob:
+            assert "purge" in await text(ann, "find_tools", query="purge")
+            assert await text(bob, "call_write_tool", name="whoami") == "bob"
+            assert "purge" not in await text(bob, "find_tools", query="purge")
+
+
+async def test_with_each_users_token_the_gateways_own_checks_the_rules(tmp_path, caplog):
+    (script := tmp_path / "personal.py").write_text(PERSONAL)
+    with serving("run", script, env={"TERCET_AUTH_TOKENS": "own gateway admin"}) as url:
+
+        def gateway(hidden, token=None):
+            headers = f'headers = {{ authorization = "Bearer {token}" }}' if token else ""
+            lines = f'url = "{url}"', 'token = "caller"', f'hide = ["{hidden}"]', headers
+            return gateway_of(tmp_path, "[servers.p]", *lines)
+
+        in_code = proxy(url, token="caller", headers={"Authorization": "Bearer own"}, hide=["prge"])
+        for misspelt in (gateway("prge", "own"), in_code):
+            with pytest.raises(SettingError, match=r"no tool 'prge'\. Did you mean 'purge'"):
+                await Client(misspelt).__aenter__()
+        async with Client(gateway("purge", "own")) as nobody:
+            assert await tools(nobody) == {}
+        assert "unchecked" not in caplog.text
+        for token, cause in ((None, "Authorization"), ("revoked", "401")):
+            caplog.clear()
+            async with Client(gateway("prge", token)):
+                assert "unchecked" in caplog.text and cause in caplog.text
 
 
 async def test_only_a_call_that_was_never_sent_invites_a_retry():

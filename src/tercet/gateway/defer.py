@@ -131,12 +131,8 @@ class Defer(Provider):
             raise await _with_schema(error, tool) from None
 
     async def _find(self, given: Json, request: Request) -> str:
-        catalog, listing = request.server.catalog, request.replace({}, "tools/list")
-        entries = catalog.allowed("tool", listing) if self._is_alone(request) else None
-        if entries is None or given["query"].strip() == MIRROR or any(each.list_filters for each in entries):
-            view = await self._view(listing)
-        else:
-            view = self._view_of({"tools": [each.definition for each in entries]}, listing)
+        """It lists the tools, since only then does a provider fetch what this caller is offered."""
+        view = await self._view(request.replace({}, "tools/list"))
         return await view.find(given["query"], given.get("path"), given.get("start", 0))
 
     def _is_alone(self, request: Request) -> bool:

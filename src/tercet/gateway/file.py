@@ -149,10 +149,13 @@ def _add(gateway: Gateway, named: _Named, several: bool, ancestors: str) -> None
         env = {name: env[name] for name in env if name in address.env or not _guards_the_gateway(name)}
         target = replace(upstream, env=env)
         as_caller = address.token == "caller"
-        token, oauth = None if as_caller else address.token, "saved" if address.oauth else False
-        client = partial(target.client, version=address.protocol, token=token, oauth=oauth)
+        token = None if as_caller else address.token
+        client = partial(
+            target.client, version=address.protocol, token=token, oauth="saved" if address.oauth else False
+        )
+        settings = address.for_target(target.address)
         server = Upstream(
-            target.name, client, address.for_target(target.address), as_caller=as_caller, is_alone=not several
+            target.name, client, settings, as_caller=as_caller, headers=target.headers, is_alone=not several
         )
         gateway.add(server, rules, where)
     else:

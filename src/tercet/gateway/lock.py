@@ -11,7 +11,7 @@ import msgspec
 
 from tercet import Entry, SettingError, UnlistedEntry
 from tercet.check import strip_hidden
-from tercet.protocol import Json, as_json
+from tercet.protocol import Json, as_dict, as_json
 
 FORMAT = 1
 UPDATE = "tercet gateway --update-lock"
@@ -53,8 +53,8 @@ class _File(msgspec.Struct):
 def read(path: Path) -> dict[str, Reviewed]:
     try:
         document = json.loads(path.read_bytes())
-        if isinstance(document, dict) and document.get("format") not in (None, FORMAT):
-            raise SettingError(f"{path} is in format {document['format']!r}. Upgrade Tercet to read it.")
+        if type(format := as_dict(document).get("format")) is int and format > FORMAT:
+            raise SettingError(f"{path} is in format {format}. Upgrade Tercet to read it.")
         return msgspec.convert(document, _File).servers
     except FileNotFoundError:
         raise SettingError(f"There is no lock file {path}. Write it with `{UPDATE}`.") from None

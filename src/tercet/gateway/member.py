@@ -1,9 +1,10 @@
 """One upstream inside a gateway: all its entries under its rules."""
 
+import logging
 import re
 from collections.abc import Iterator, Set
 
-from tercet import Entry, Mount, Provider, Request, ResourceEntry, Server
+from tercet import ClientError, Entry, Mount, ProtocolError, Provider, Request, ResourceEntry, Server
 from tercet.check import strip_hidden
 from tercet.gateway import apps, skills
 from tercet.gateway.budget import STORED_RESULTS
@@ -14,6 +15,8 @@ from tercet.gateway.rules import Rules, matches, prefixed
 from tercet.gateway.tables import key_of
 from tercet.gateway.upstream import Upstream
 from tercet.protocol import clip, nearest
+
+log = logging.getLogger("tercet.gateway")
 
 _GUARDS = ("hide", "tools")
 
@@ -101,6 +104,19 @@ class Member(Provider):
         for own, made in self._made.items():
             if made.misfit:
                 yield f"{key_of(self.where, 'tools', own.name)}.{made.misfit}"
+
+    async def problems_before_users(self, reserved: Set[str]) -> list[str]:
+        """The same for an upstream that only users' tokens list, going by what the gateway's own lists."""
+        if not (isinstance(self.server, Upstream) and self.server.as_caller and self.rules.name_tools):
+            return []
+        try:
+            sample = await self.server.listed_once()
+        except (ClientError, ProtocolError) as error:
+            log.warning("The rules of the server %s are unchecked: %r", self.server.name, str(error))
+            return []
+        member = Member(sample, self.rules, self.where, None)
+        member.offered(reserved)
+        return list(member.problems())
 
     def warnings(self) -> Iterator[str]:
         """What an operator should know, but that does not stop the start."""

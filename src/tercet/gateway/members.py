@@ -63,9 +63,10 @@ class Members(Provider):
         if learning := [each.learn_about(request) for each in servers if _depends_on_caller(each)]:
             await asyncio.gather(*learning)
 
-    def check(self) -> None:
+    async def check(self) -> None:
         """A misspelt name could leave a tool unguarded, so rules that do not fit stop the start."""
-        if problems := self._problems():
+        sampled = await asyncio.gather(*(each.problems_before_users(self._reserved) for each in self.all))
+        if problems := self._problems() + [problem for each in sampled for problem in each]:
             raise SettingError(" ".join(problems))
 
     def report(self) -> None:

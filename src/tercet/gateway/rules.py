@@ -101,6 +101,10 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return name in self.tools or is_named or not self.shows(name)
 
     @property
+    def name_tools(self) -> bool:
+        return bool(self.keep or self.hide or self.pinned or self.tools)
+
+    @property
     def has_budget(self) -> bool:
         return bool(self.result_tokens) or any(each.result_tokens for each in self.tools.values())
 

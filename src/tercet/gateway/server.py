@@ -106,7 +106,7 @@ class Gateway(Server):
         self._members.is_reporting = self._has_started
         async with super().running() as edge:
             if not self._has_started:
-                self._members.check()
+                await self._members.check()
                 self._has_started = self._members.is_reporting = True
                 self._members.report()
                 if not self._defers:
@@ -142,7 +142,8 @@ def proxy(target: Any, *, name: str = "upstream", defer: bool = False, **options
             raise SettingError('token="caller" needs a URL, and cannot be shared.')
     Client(target, **options)  # A wrong option fails here, rather than at every attempt to connect.
     gateway = Gateway(name, defer=defer, lock=lock)
-    gateway.add(Upstream(name, partial(_client, target, options), settings, as_caller=as_caller), rules)
+    client, headers = partial(_client, target, options), options.get("headers") or {}
+    gateway.add(Upstream(name, client, settings, as_caller=as_caller, headers=headers), rules)
     return gateway
 
 

@@ -1,7 +1,7 @@
 """Another MCP server, as a provider of entries that forward to it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -47,17 +47,20 @@ class Upstream(Provider):
         settings: SessionSettings,
         *,
         as_caller: bool = False,
+        headers: Iterable[str] = (),
         is_alone: bool = True,
     ) -> None:
         """
         Args:
             make_client: Makes a client that is not yet connected, given further options of `Client`.
             as_caller: Send each user's own token. The gateway then has no session of its own.
+            headers: The names of those that the client is given.
             is_alone: Otherwise it may fill only half of the limit on calls, to leave room for the others.
         """
         self.name, self.known = name, False
         self._make_client = make_client
-        self._settings, self._as_caller, self._share = settings, as_caller, 1 if is_alone else 0.5
+        self._has_own_token = "authorization" in map(str.lower, headers)
+        self._settings, self.as_caller, self._share = settings, as_caller, 1 if is_alone else 0.5
         self._wait = (
             (WAIT_ALONE if is_alone else WAIT_AMONG_OTHERS) if settings.wait is None else settings.wait
         )
@@ -93,45 +96,53 @@ class Upstream(Provider):
         return self._own.connection.catalog.get("instructions")
 
     def instructions_for(self, request: Request) -> str | None:
-        session = self._users.get(request.caller) if self._as_caller else self._own
+        session = self._users.get(request.caller) if self.as_caller else self._own
         return session.connection.catalog.get("instructions") if session else None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with nullcontext() if self._as_caller else self._own.connection:
+        async with nullcontext() if self.as_caller else self._own.connection:
             try:
                 yield
             finally:
                 await asyncio.gather(self._users.close(), self._conditional.close())
 
     async def started(self) -> None:
-        if not (self._as_caller or await self._own.connection.attempted(self._wait)):
+        if not (self.as_caller or await self._own.connection.attempted(self._wait)):
             log.warning("The server %s has not answered yet. Its entries appear when it does.", self.name)
 
     @property
     def depends_on_caller(self) -> bool:
-        return self._as_caller or bool(self._conditional.all)
+        return self.as_caller or bool(self._conditional.all)
 
     async def learn_about(self, request: Request) -> None:
         """Find out what it offers this caller, where that is not what it offers the gateway."""
         if request.method == "tools/list":
             await self._conditional.probe(request)
-        if self._as_caller and request.caller and request.method != "ping":
+        if self.as_caller and request.caller and request.method != "ping":
             with suppress(TooBusy):
                 await self._users.open(request.caller).connection.attempted(self._wait)
 
-    async def fetch(self) -> tuple[list[Entry], str | None, list[Json]]:
+    async def fetch(self, seconds: float = WAIT_ALONE) -> tuple[list[Entry], str | None, list[Json]]:
         """Its entries, instructions and skills, with the file's credentials. A gap is an error."""
         async with self._own.connection as connection:
-            client = await connection.ready(max(self._wait, WAIT_ALONE))
+            client = await connection.ready(max(self._wait, seconds))
             for method, error in connection.refusals.items():
                 raise ClientError(f"It failed to answer {method}: {error}")
             self._listings.update(self._own, self._completes)
             return list(self._listings), client.instructions, as_json(await client.list_skills())
 
+    async def listed_once(self) -> "Upstream":
+        """A copy with what the gateway's own token lists, which must reach no user. Raises as `fetch`."""
+        if not self._has_own_token:
+            raise ClientError("It has no Authorization in `headers` to list its tools with.")
+        copy = Upstream(self.name, self._make_client, self._settings)
+        await copy.fetch(self._wait)
+        return copy
+
     async def refresh(self) -> None:
         """Whoever finds an earlier refresh still running does not wait for it again."""
-        if not (self._refreshing or self._as_caller):
+        if not (self._refreshing or self.as_caller):
             self._refreshing = True
             relisting = self._users.spawn(self._own.connection.relist("resources/list"))
             relisting.add_done_callback(lambda _: setattr(self, "_refreshing", False))
@@ -142,7 +153,7 @@ class Upstream(Provider):
 
     async def follow(self, uri: str, ready: Callable[[], None], changed: Callable[[], None]) -> None:
         try:
-            if self._as_caller:
+            if self.as_caller:
                 ready()
                 await asyncio.Event().wait()
             await self._own.follow(uri, ready, changed)
@@ -152,13 +163,13 @@ class Upstream(Provider):
     def _client(self, session: Session, **options: Any) -> Client:
         if session.caller is None:
             return self._make_client(**options, on_notification=self._conditional.on_notification)
-        if self._as_caller:
+        if self.as_caller:
             return self._make_client(**options, token=partial(_token_of, session))
         return self._make_client(**options, version=self._version)
 
     async def _session_for(self, caller: Caller | None, seconds: float) -> Session:
         """A 2026-07-28 server keeps nothing for a session, so one connection can serve all users."""
-        if self._as_caller:
+        if self.as_caller:
             await provider_token(caller)  # Says why, if there is none.
         elif caller is None or self._settings.shared:
             return self._own
@@ -178,7 +189,7 @@ class Upstream(Provider):
             )
         self._in_flight += 1
         try:
-            if session is None and (request.caller or self._as_caller):
+            if session is None and (request.caller or self.as_caller):
                 session = await self._session_for(request.caller, seconds or self._seconds)
             session = session or self._own
             result = await session.forward(
@@ -205,7 +216,7 @@ class Upstream(Provider):
         """The first page is among the entries, so that no upstream holds up another's first page."""
         session = self._users.get(request.caller) or self._own
         if request.params.get("cursor") is not None:
-            return await self._forward(request, session=None if self._as_caller else session)
+            return await self._forward(request, session=None if self.as_caller else session)
         connection, further = session.connection, []
         if session.caller:
             with suppress(TimeoutError):
@@ -249,11 +260,11 @@ class Upstream(Provider):
             self._has_resources = "resources" in client.server_capabilities or any(
                 session.connection.catalog[field] for field in ("resources", "resourceTemplates")
             )
-        if session is self._own or self._as_caller:
+        if session is self._own or self.as_caller:
             self._version, self.known = client.version, True
             self._completes = "completions" in client.server_capabilities or client.version == "2024-11-05"
             self._adopt_extensions(client.server_capabilities)
-        is_new = self._listings.update(None if self._as_caller else self._own, self._completes)
+        is_new = self._listings.update(None if self.as_caller else self._own, self._completes)
         if is_new or before != (self.known, self._has_resources, self._methods):
             self._claims.learn_from_entries(list(self._listings))
             self.changed()

@@ -2,7 +2,8 @@
 
 import asyncio
 import sys
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from time import monotonic
 from typing import Annotated, Any, Self
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Self
 from msgspec import Meta, Struct, structs
 
 from tercet import Caller, ProtocolError, Request, ToolError
-from tercet.client import Client, ClientError, ManagedConnection, Question, View, is_url
+from tercet.client import Client, ClientError, ClientTimeout, ManagedConnection, Question, View, is_url
 from tercet.gateway import apps
 from tercet.gateway.upstream.forwarding import ForwardedCall
 from tercet.protocol import METHOD_NOT_FOUND, STATELESS, Json
@@ -25,6 +26,7 @@ QUESTIONS: Json = {
 _ROOTS_SECONDS = 2  # How long a call waits for the upstream to fetch new roots.
 _ROOTS_SETTLE_SECONDS = 0.2  # Nothing says when it has applied them.
 _RESUBSCRIBE_SECONDS = 1
+_ABANDONED_SECONDS = 600  # How long an upstream that ignores a cancellation is taken to work on.
 
 
 class NobodyToAsk(ProtocolError):
@@ -63,6 +65,7 @@ class Session:
         self.connection = ManagedConnection(self._client, on_change=lambda listed: on_change(self, listed))
         self._make_client, self._settings = make_client, settings
         self._calls: dict[ForwardedCall, None] = {}
+        self._abandoned: deque[tuple[Hashable, float]] = deque(maxlen=2)  # See `_abandon`.
         self._turn = asyncio.Lock() if settings.exclusive else None
         self._told: object = None
         self._wants_roots = False
@@ -89,6 +92,10 @@ class Session:
                 await self._share_roots(call, client)
             self._calls[call] = None
             return await call.send(self.connection, self._settings.timeout)
+        except (asyncio.CancelledError, ClientTimeout):
+            if call and self.caller is None:
+                self._abandon(call.client)
+            raise
         finally:
             if call:
                 self._calls.pop(call, None)
@@ -126,10 +133,17 @@ class Session:
             self, capabilities=QUESTIONS | apps.CAPABILITY, log_level="debug", shared=True, **callbacks
         )
 
+    def _abandon(self, client: Hashable) -> None:
+        """Its call may still ask. The last two clients are enough to tell whether there is another one."""
+        if self._abandoned and self._abandoned[-1][0] == client:
+            self._abandoned.pop()
+        self._abandoned.append((client, monotonic() + _ABANDONED_SECONDS))
+
     def _recipient(self) -> ForwardedCall | None:
-        """For a message that names no call. Where users share the session, it might be any of theirs."""
-        calls = list(self._calls)
-        if self._settings.shared or len({each.client for each in calls}) != 1:
+        """For a message that names no call: one of the only client that can have caused it, if any."""
+        calls, now = list(self._calls), monotonic()
+        clients = {each.client for each in calls} | {each for each, end in self._abandoned if end > now}
+        if self._settings.shared or not calls or len(clients) > 1:
             return None
         if self.caller is None and calls[0].request.caller is not None:
             return None
