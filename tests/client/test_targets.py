@@ -1,10 +1,12 @@
+import inspect
 import json
 import os
+import typing
 
 import pytest
 
-from tercet.client import catalog
-from tercet.client.targets import TargetError, resolve
+from tercet.client import Client, catalog
+from tercet.client.targets import Target, TargetError, resolve
 
 CONFIG = """{
   // As people write them.
@@ -116,3 +118,9 @@ def test_only_what_the_user_typed_inherits_their_environment(tmp_path, monkeypat
     monkeypatch.setenv("CLOUD_SECRET", "s")
     assert resolve(None, ["node", "x.js"])[0].env["CLOUD_SECRET"] == "s"
     assert entry(tmp_path, {"command": "x"}).env == {}
+
+
+def test_a_targets_typed_options_keep_up_with_the_clients():
+    [typed] = typing.get_args(inspect.signature(Target.client).parameters["options"].annotation)
+    own = {"target", "env", "cwd", "as_caller"}
+    assert typed.__annotations__.keys() == inspect.signature(Client).parameters.keys() - own

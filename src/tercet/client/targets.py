@@ -2,29 +2,57 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 from urllib.parse import urlsplit
 
 from tercet.client import catalog
+from tercet.client.call import OnLog
 from tercet.client.client import Client
 from tercet.client.config import Config, config_in
 from tercet.client.config_entry import EntryReader, inherited
+from tercet.client.connection import Token
 from tercet.client.files import TargetError, format_of, read_document
 from tercet.client.hosts import HOSTS, host_of
+from tercet.client.questions import OnQuestion
+from tercet.client.results import Notification
 from tercet.client.session import is_url
 from tercet.client.stdio import name_of, python_file
 from tercet.protocol.errors import nearest
 from tercet.protocol.wire import Json
+
+if TYPE_CHECKING:
+    from tercet.client.oauth import OAuth
 
 __all__ = ["FORMS", "Target", "TargetError", "from_config", "is_gateway_file", "resolve"]
 
 FORMS = (
     "a server.py[:name], a URL, a gateway file, a saved catalog, a host's config, or `-- COMMAND…` at the end"
 )
+
+
+class _Options(TypedDict, total=False):
+    """Those of `Client` that a target leaves open."""
+
+    version: str | None
+    timeout: float | None
+    headers: Mapping[str, str] | None
+    token: Token | None
+    oauth: "OAuth"
+    transport: Literal["http", "sse"] | None
+    capabilities: Json | None
+    on_question: OnQuestion | None
+    on_log: OnLog | None
+    log_level: str | None
+    on_notification: Callable[[Notification], object] | None
+    on_stderr: Callable[[str], object] | None
+    on_wire: Callable[[str, Json], object] | None
+    client_info: Json | None
+    cache: bool
+    shared: bool
 
 
 @dataclass(frozen=True)
@@ -41,15 +69,16 @@ class Target:
     from_config: bool = False
     transport: Literal["sse"] | None = None
 
-    def client(self, *, headers: Mapping[str, str] | None = None, **options: Any) -> Client:
+    def client(self, **options: Unpack[_Options]) -> Client:
         """A client that is not yet connected. `options` are those of `Client`."""
         if self.address is None:
             raise TargetError(self.problem or f"{self.name} is a saved catalog; this needs a live server.")
-        merged = {name.lower(): value for name, value in {**self.headers, **(headers or {})}.items()}
+        headers = {**self.headers, **(options.get("headers") or {})}
+        options["headers"] = {name.lower(): value for name, value in headers.items()}
         options.setdefault("transport", self.transport)
-        return Client(self.address, env=self.env, cwd=self.cwd, headers=merged, **options)
+        return Client(self.address, env=self.env, cwd=self.cwd, **options)
 
-    async def catalog(self, *, max_resources: int | None = None, **options: Any) -> Json:
+    async def catalog(self, *, max_resources: int | None = None, **options: Unpack[_Options]) -> Json:
         """The saved catalog, or the live server's."""
         if self.saved is not None:
             return self.saved
