@@ -10,7 +10,7 @@ import pytest
 from tercet import Caller, Client, Context, ProtocolError, Server, SettingError, ToolError
 from tercet.gateway import proxy
 from tests.support.processes import serving
-from tests.support.wire import ERAS
+from tests.support.wire import ERAS, YES
 
 ANN = Caller("ann", client_id="app", issuer="https://login.example.com")
 
@@ -85,6 +85,13 @@ async def test_a_deferred_call_is_logged_as_the_tool_that_ran(trail, tmp_path, m
     ]
 
 
+async def test_a_yes_to_no_question_is_no_confirmation(trail):
+    answers = {"requestState": None, "inputResponses": {"confirm": YES}}
+    async with Client(desk()) as client:
+        await client.request("tools/call", {"name": "echo", "arguments": {"word": "tea"}, **answers})
+    assert trail("outcome", "confirmed") == [("ok", False)]
+
+
 async def test_the_flag_and_a_rotated_file(tmp_path):
     (script := tmp_path / "s.py").write_text("from tercet import Server\nmcp = Server('s')")
     with serving("run", script, "--audit-log", path := tmp_path / "audit") as url:
@@ -107,12 +114,15 @@ from opentelemetry import metrics
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from tercet import Client, ProtocolError
+from tercet.gateway import Defer
 from tests.server.test_observing import desk
 
 metrics.set_meter_provider(MeterProvider([reader := InMemoryMetricReader()]))
 
 async def main():
-    async with Client(desk(), version="2025-11-25") as client:
+    (mcp := desk()).add_middleware(Defer())
+    async with Client(mcp, version="2025-11-25") as client:
+        await client.call_tool("find_tools", {"query": "echo"})
         await client.call_tool("echo")
         await client.call_tool("read_resource", {"uri": "words://secret"})
         for method in ("tools/call", "made/up"):
@@ -133,6 +143,7 @@ def test_each_request_is_measured_under_names_that_the_server_knows():
     call = {"mcp.method.name": "tools/call", "gen_ai.operation.name": "execute_tool"}
     assert points == [
         {"mcp.method.name": "initialize"},
+        {**call, "gen_ai.tool.name": "find_tools"},
         {**call, "gen_ai.tool.name": "echo", "error.type": "tool_error"},
         {**call, "gen_ai.tool.name": "read_resource"},
         {**call, "error.type": "-32602", "rpc.status_code": "-32602"},

@@ -102,4 +102,4 @@ def _acts(request: Request) -> bool:
 def _says_yes(request: Request) -> bool:
     """To a confirmation that a handler or an upstream asked for."""
     answers = as_dict(request.params.get("inputResponses")).values()
-    return "requestState" in request.params and any(is_yes(as_dict(each)) for each in answers)
+    return bool(request.params.get("requestState")) and any(is_yes(as_dict(each)) for each in answers)

@@ -31,7 +31,8 @@ class Telemetry:
         attributes |= _network(request)
         in_meta = {key: value for key, value in request.meta.items() if isinstance(value, str)}
         is_traced = "traceparent" in in_meta
-        has_parent = request.nested or (not is_traced and trace.get_current_span().is_recording())
+        is_inner = request.nested or request.method != request.origin.method  # As a search's listing is.
+        has_parent = is_inner or (not is_traced and trace.get_current_span().is_recording())
         particular = {"jsonrpc.request.id": clip(str(request.id))}
         if address := request.peer.address:
             particular["client.address"] = address
@@ -39,7 +40,7 @@ class Telemetry:
         with self._tracer.start_as_current_span(
             title,
             None if has_parent else self._extract(in_meta if is_traced else request.headers),
-            trace.SpanKind.INTERNAL if request.nested else trace.SpanKind.SERVER,
+            trace.SpanKind.INTERNAL if is_inner else trace.SpanKind.SERVER,
             attributes | particular,
             record_exception=False,  # An exception's text may quote the arguments.
             set_status_on_exception=False,
@@ -55,7 +56,7 @@ class Telemetry:
                 if outcome:
                     span.set_attributes(outcome)
                     span.set_status(trace.StatusCode.ERROR)
-                if not request.nested:
+                if not is_inner:
                     self._durations.record(perf_counter() - started, attributes | outcome)
 
 
