@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from typing import Annotated
 
 from tercet import Context, Depends, Request, Server, ToolError, get_context
-from tests.support.wire import YES, in_process, until
+from tercet.transport.exchange import Exchange
+from tests.server.running import serving_in_process
+from tests.support.wire import YES, in_process, over_http, until
 
 mcp = Server("s")
 
@@ -71,3 +73,11 @@ async def test_a_call_leaves_no_cycle(version):
             for name in mcp.catalog.tools:
                 await talk.answering("tools/call", {"name": name}, lambda _: YES)
             await until(lambda: edge.runtime.runner.idle)
+
+
+async def test_a_refused_http_request_leaves_no_cycle():
+    async with serving_in_process(mcp) as url, over_http(url) as talk:
+        with nothing_left_to_collect(Exchange):
+            assert "error" in await talk.call("unknown")
+            headers = {"content-type": "application/json"}
+            assert (await talk.http.post(url, content=b"{" * 2**17, headers=headers)).status_code == 400

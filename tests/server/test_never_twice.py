@@ -12,6 +12,7 @@ import redis
 import tercet
 from tercet import Caller, Context, Limits, RateLimit, Server, StateUnavailable, ToolEntry, get_context
 from tercet.gateway import Defer
+from tercet.protocol import TooBusy
 from tercet.state.memory import MemoryState
 from tests.server.running import serving_in_process
 from tests.support.processes import free_port, listening, program
@@ -177,6 +178,18 @@ async def test_middleware_that_loses_the_state_after_the_tool_invites_no_retry(v
     async with in_process(counting_server(middleware=[store]), version) as talk:
         reply = await talk.answering("tools/call", {"name": tool}, lambda _: YES)
     assert "may still have happened" in reply["error"]["message"]
+
+
+@pytest.mark.parametrize(("tool", "starts"), [("confirmed", 0), ("asks", 1)])
+async def test_middleware_that_refuses_a_handshake_clients_answer(tool, starts):
+    async def limit(request, call_next):
+        if "requestState" in request.params:
+            raise TooBusy("Too many.")
+        return await call_next(request)
+
+    async with in_process(mcp := counting_server(middleware=[limit]), "2025-11-25") as talk:
+        reply = await talk.answering("tools/call", {"name": tool}, lambda _: YES)
+    assert (mcp.starts, invites_a_retry(reply)) == (starts, not starts)
 
 
 async def test_a_yes_that_finds_the_server_busy_can_be_sent_again():

@@ -11,7 +11,7 @@ from typing import Any
 
 from tercet.core.bus import WorkerGone, worker_of
 from tercet.core.calls.durable import TASK_PREFIX
-from tercet.core.failures import interrupted, shutting_down
+from tercet.core.failures import interrupted, shutting_down, without_retry
 from tercet.core.request import Request
 from tercet.core.runtime import Runtime
 from tercet.core.shares import Shares
@@ -51,7 +51,8 @@ class Asking:
                 else:
                     answers = await self._ask(link, questions, token)
                 params = {**request.params, "inputResponses": answers, "requestState": token}
-                result = await self._runtime.handle(request.again(params))
+                with without_retry(request):
+                    result = await self._runtime.handle(request.again(params))
             finally:
                 self._runtime.runner.parked.abandon(token)
         return result

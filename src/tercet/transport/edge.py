@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from tercet.core.failures import AlreadyAnswered, explain, interrupted
+from tercet.core.failures import AlreadyAnswered, drop_tracebacks, explain, interrupted
 from tercet.core.request import Request
 from tercet.core.runtime import Runtime
 from tercet.protocol.content import error_result
@@ -201,6 +201,7 @@ class Edge:
 
 def refuse(error: ProtocolError, link: Link, id: RequestId | None) -> bytes:
     link.failed(error)
+    drop_tracebacks(error)
     return encode(failure(id, error.to_wire()))
 
 
