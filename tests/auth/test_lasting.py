@@ -5,6 +5,7 @@ import sqlite3
 import stat
 from contextlib import closing
 from pathlib import Path
+from time import monotonic
 
 import psycopg
 import pytest
@@ -172,7 +173,9 @@ async def test_a_revocation_reaches_the_other_worker_and_ends_its_streams(serve,
         async with over_http(second.url, token=tokens["access_token"]) as talk:
             stream = await talk.follow("notes://all")
             await first.post("revoke", data={"token": tokens["refresh_token"], **first.login})
-            await asyncio.sleep(5)  # What is promised. On a slow machine, the worker asks for itself.
+            promised = monotonic() + 5  # On a slow machine, the worker asks for itself by then.
+            while monotonic() < promised and await second.call(tokens) == user:
+                await asyncio.sleep(0.2)
             assert await second.call(tokens) == 401
             await asyncio.wait_for(asyncio.gather(*talk.exchanges.values()), 60)
             stream.cancel()
