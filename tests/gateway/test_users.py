@@ -218,10 +218,16 @@ async def test_a_search_may_be_a_users_first_request_to_a_worker(tmp_path, monke
         mcp = gateway = proxy(url, token="caller", wait=60, defer=not is_mounted)
         if is_mounted:
             (mcp := Server("outer", middleware=[Defer()])).mount(gateway)
-        async with user(mcp, "ann") as ann, user(mcp, "bob") as bob:
-            assert "purge" in await text(ann, "find_tools", query="purge")
-            assert await text(bob, "call_write_tool", name="whoami") == "bob"
-            assert "purge" not in await text(bob, "find_tools", query="purge")
+
+        async def first_request(name, tool, arguments):
+            """A `Client` would send `server/discover` first."""
+            async with in_process(mcp, STATELESS, caller=Caller(name, issuer="test")) as talk:
+                reply = await talk.request("tools/call", {"name": tool, "arguments": arguments})
+            return reply["result"]["content"][0]["text"]
+
+        assert "purge" in await first_request("ann", "find_tools", {"query": "purge"})
+        assert "purge" not in await first_request("bob", "find_tools", {"query": "purge"})
+        assert await first_request("bob", "call_write_tool", {"name": "whoami"}) == "bob"
 
 
 async def test_with_each_users_token_the_gateways_own_checks_the_rules(tmp_path, caplog):
