@@ -24,12 +24,12 @@ def expect(what, found, wanted):
 
 
 @asynccontextmanager
-async def promptly(what):
+async def promptly(what, seconds=HANG_SECONDS):
     try:
-        async with asyncio.timeout(HANG_SECONDS):
+        async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
-        raise Failed(f"{what}: nothing after {HANG_SECONDS} seconds") from None
+        raise Failed(f"{what}: nothing after {seconds} seconds") from None
 
 
 async def eventually(what, condition):

@@ -10,7 +10,16 @@ from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
 from bench.harness.processes import Failed
 from bench.soak import traffic
-from bench.soak.client import LOST, Declined, connected, eventually, expect, promptly, subscribed
+from bench.soak.client import (
+    HANG_SECONDS,
+    LOST,
+    Declined,
+    connected,
+    eventually,
+    expect,
+    promptly,
+    subscribed,
+)
 from tests.support.wire import ERAS, HANDSHAKE
 
 QUIET, CHANGED = "orders://quiet", "orders://changed"
@@ -42,7 +51,8 @@ class Scene:
     async def attempt(self, job, client, **options):
         started = time.monotonic()
         try:
-            async with promptly(f"a call on {client.version}"):
+            # One that thinks may do so until the fault is over.
+            async with promptly(f"a call on {client.version}", HANG_SECONDS * (3 if options else 1)):
                 await job(client, next(traffic.numbers), **options)
             self.right += 1
             return True

@@ -14,6 +14,7 @@ import pytest
 from pydantic import BaseModel
 
 from tercet import Ask, Caller, Client, Context, Depends, Limits, Server, SettingError, ToolError
+from tercet.gateway import proxy
 from tests.durable.tasks import answer, reaches, result_of, start
 from tests.support.wire import ERAS, WITH_TASKS, YES, in_process, text_of, until
 
@@ -82,6 +83,15 @@ async def test_every_kind_of_client_gets_each_step_once():
             assert (await client.call_tool("refund", {"order_id": 2})).content[0].text == "Refunded in 2030."
             assert "order_id" in (await client.call_tool("refund", {"order_id": "x"})).content[0].text
     assert mcp.effects == ["charged 0", "mailed 0", "charged 1", "mailed 1", "charged 2"]
+
+
+async def test_through_the_gateway():
+    front = Server("front")
+    front.mount(proxy(mcp := bank()), prefix="bank")
+    async with in_process(front) as talk:
+        params = {"name": "bank_refund", "arguments": {"order_id": 1}}
+        assert text_of(await talk.answering("tools/call", params, lambda _: YES)) == "Refunded in 2030."
+    assert mcp.effects == ["charged 1", "mailed 1"]
 
 
 async def test_a_question_waits_through_a_restart_and_holds_nothing():

@@ -159,7 +159,7 @@ async def test_calls_pause_while_the_database_is_away(bank, postgres_url):
             admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
             admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name])
             bank.let_go()
-            await asyncio.sleep(6.5)
+            await asyncio.sleep(8)
             refusal = await talk.call("transfer", tag="refused", hold="")
             assert (talk.last.status_code, "Try again" in refusal["error"]["message"]) == (503, True)
             admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")

@@ -6,11 +6,11 @@ import sys
 import time
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from tercet import Context, Server
+from tercet import Ask, Context, Server
 
 mcp = Server("shop")
 
@@ -51,6 +51,12 @@ async def both(ctx: Context) -> str:
     """Ask once, and then two things at once."""
     record("began")
     return str(await asyncio.gather(ctx.confirm("First?"), ctx.confirm("Second?")))
+
+
+@mcp.tool(confirm="Wrap it?")
+def wrap(card: Annotated[str, Ask("What should the card say?")]) -> str:
+    """Ask before it starts."""
+    return card
 
 
 @mcp.tool(task=True)

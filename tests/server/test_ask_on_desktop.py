@@ -87,6 +87,16 @@ async def test_a_confirmation(host, page, version):
     assert url.rpartition("/")[2] not in str(host.heard) and "elicitation/create" not in str(host.heard)
 
 
+async def test_a_declared_question_follows_its_confirmation(host, page):
+    async with host.running():
+        call, url = await host.call("wrap")
+        await page.goto(url)
+        assert "What should the card say?" in await press(page, "Confirm")
+        await page.get_by_label("Card").fill("Enjoy")
+        await press(page, "Submit")
+        assert await text(call) == "Enjoy"
+
+
 async def test_a_form_keeps_its_answers_until_they_fit_and_the_host_is_kept_waiting(host, page):
     progress = []
     async with host.running(env={"TERCET_LIMIT_KEEP_ALIVE_SECONDS": "0.05"}):

@@ -7,6 +7,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from tercet import Ask, Caller, Context, Depends, Server
+from tercet.gateway import proxy
 from tests.support.wire import ERAS, WITH_TASKS, YES, in_process, text_of
 
 NO = {"action": "decline"}
@@ -67,12 +68,12 @@ def shop():
 
 
 @pytest.mark.parametrize("version", ERAS)
-@pytest.mark.parametrize("mounted", [False, True])
+@pytest.mark.parametrize("mounted", [None, lambda server: server, proxy], ids=["alone", "mounted", "gateway"])
 async def test_tools_resources_and_prompts_ask(shop, version, mounted):
     server, prefix = shop, ""
     if mounted:
         server, prefix = Server("outer"), "shop_"
-        server.mount(shop, prefix="shop")
+        server.mount(mounted(shop), prefix="shop")
     oslo = by_message(
         dict.fromkeys(["Where should 7 go?", "Label 7 for where?", "Where is Ann?"], accept(city="Oslo"))
         | {"Which printer?": accept(city="Bergen")}

@@ -1,4 +1,4 @@
-"""All use of DBOS. Every method blocks, and waits for as long as the database is away.
+"""All use of DBOS. Every method blocks, and most wait for as long as the database is away.
 
 Only DBOS's blocking API is used: its async one replaces the event loop's executor, and shuts that down.
 """
@@ -22,10 +22,12 @@ from tercet.extras import SettingError, needs
 from tercet.protocol.wire import Json, encode
 
 with needs("durable"):
-    from dbos import DBOS, Serializer, SetWorkflowAttributes, SetWorkflowID, WorkflowStatus
+    from dbos import DBOS, DBOSClient, Serializer, SetWorkflowAttributes, SetWorkflowID, WorkflowStatus
     from dbos import error as errors
+    from sqlalchemy import create_engine
 
 _RUN, _WORKER = "tercet.run", "tercet.worker"
+_SCHEMA = "tercet_durable"
 _PAGE = 500
 
 
@@ -79,14 +81,14 @@ class Store:
             "pool_size": 2 if is_file else 10,
         }
         if not is_file:  # PgBouncer may not keep prepared statements.
-            engine["connect_args"] = {"prepare_threshold": None}
+            engine["connect_args"] = {"prepare_threshold": None, "connect_timeout": 10}
         DBOS(
             config={
                 "name": self._application,
                 "application_version": self.version,
                 "executor_id": self.worker,
                 "system_database_url": self._location.url,
-                "dbos_system_schema": "tercet_durable",
+                "dbos_system_schema": _SCHEMA,
                 "db_engine_kwargs": engine,
                 "sys_db_idle_transaction_timeout_sec": 5,  # A frozen worker must not keep its runs locked.
                 "serializer": _Json(),
@@ -102,6 +104,15 @@ class Store:
                 "Mount both servers in one, or give each a process."
             )
         Store.opened = self
+        # The heartbeat has a connection of its own, so that it never waits behind the calls.
+        self._heartbeat_engine = create_engine(self._location.url, **engine | {"pool_size": 1})
+        self._heartbeat = DBOSClient(
+            system_database_engine=self._heartbeat_engine,
+            dbos_system_schema=_SCHEMA,
+            serializer=_Json(),
+            lazy=True,
+            retry_connection_errors=False,
+        )
         try:
             if self._location.file:
                 with (
@@ -116,6 +127,8 @@ class Store:
             raise SettingError(f"Cannot open {self._location.shown}: {reason}") from None
 
     def close(self) -> None:
+        self._heartbeat.destroy()
+        self._heartbeat_engine.dispose()
         DBOS.destroy()
         Store.opened = None
 
@@ -176,16 +189,19 @@ class Store:
         runs = DBOS.list_workflows(status="PENDING", name=_RUN, load_input=False, load_output=False)
         return {run.workflow_id: run.executor_id for run in runs if run.executor_id}
 
+    def ping(self) -> None:
+        """This and `beat` raise when the database is away."""
+        self._heartbeat.check_connection()
+
     def beat(self, heartbeat: Json) -> None:
         try:
-            DBOS.update_workflow_attributes(self.worker, heartbeat)
+            self._heartbeat.update_workflow_attributes(self.worker, heartbeat)
         except errors.DBOSNonExistentWorkflowError:
             with SetWorkflowID(self.worker), SetWorkflowAttributes(heartbeat):
                 _worker()
 
     def heartbeats(self, workers: Sequence[str]) -> dict[str, Json]:
-        found = DBOS.list_workflows(workflow_ids=list(workers), load_input=False, load_output=False)
-        return {each.workflow_id: each.attributes or {} for each in found}
+        return {worker: status.attributes or {} for worker, status in self._statuses(workers).items()}
 
     def take_over(self, workers: Sequence[str]) -> None:
         """Their runs go to DBOS's queue, and from now on they can record nothing for them."""
@@ -202,15 +218,26 @@ class Store:
             load_input=False,
             load_output=False,
         ):
-            expired = []
-            for each in page:
-                if each.name == _WORKER:
-                    expired += [each.workflow_id] if (each.updated_at or 0) < before * 1000 else []
-                elif (runs := self.runs_of(parse_run_id(each.workflow_id)[0])) and (
-                    0 < (runs[-1].completed_at or 0) <= before * 1000
-                ):
-                    expired += [run.workflow_id for run in runs]
-            kept += len({each.workflow_id for each in page}.difference(expired))
+            runs = [parse_run_id(each.workflow_id) for each in page if each.name == _RUN]
+            later = self._statuses([run_id(key, number + 1) for key, number in runs])
+            expired = {
+                run_id(key, each)
+                for key, number in runs
+                if run_id(key, number + 1) not in later
+                for each in range(number + 1)
+            }
+            expired |= {
+                each.workflow_id
+                for each in page
+                if each.name == _WORKER and (each.updated_at or 0) < before * 1000
+            }
+            kept += sum(each.workflow_id not in expired for each in page)
             if expired:
-                DBOS.delete_workflows(expired)
+                DBOS.delete_workflows(list(expired))
             yield
+
+    def _statuses(self, ids: Sequence[str]) -> dict[str, WorkflowStatus]:
+        found = (
+            DBOS.list_workflows(workflow_ids=list(ids), load_input=False, load_output=False) if ids else []
+        )
+        return {each.workflow_id: each for each in found}

@@ -31,7 +31,7 @@ class Takeover:
 
     def look_at(self, workers: set[str]) -> None:
         """These have runs. One that has stopped or fallen silent loses them."""
-        heartbeats = self._store.heartbeats(list(workers)) if workers else {}
+        heartbeats = self._store.heartbeats(list(workers))
         gap, self._looked = min(monotonic() - self._looked, _LONGEST_GAP), monotonic()
         before, self._silent, gone = self._silent, {}, []
         for worker in workers:

@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 _TICK_SECONDS = 1
 _SWEEP_SECONDS = 600
-_AWAY_SECONDS = 5  # A tick that takes this long means that the database is away.
+_AWAY_SECONDS = 5  # With no answer for this long, the database is away.
 _QUERY_SECONDS = 15
 _AWAY = "The server's database cannot be reached."
 # Parts of the grace time during which steps may still begin. The rest is for them to finish.
@@ -56,11 +56,14 @@ class Worker:
         self._takeover = Takeover(self.store)
         self._has_run = self._has_run_lately = False
         self._saved_progress: dict[str, object] = {}
-        self._tick_began = inf
+        self._unanswered_since = inf
         self._draining_since = inf
         self._stopped = False
         self._closing = threading.Event()
-        self._watcher = threading.Thread(target=self._watch, name="tercet-durable", daemon=True)
+        self._threads = [
+            threading.Thread(target=each, name="tercet-durable", daemon=True)
+            for each in (self._keep_beating, self._watch)
+        ]
 
     async def open(self) -> None:
         opening = spawn(in_thread(self.store.open))
@@ -70,13 +73,14 @@ class Worker:
             await opening
             await in_thread(self.store.close)
             raise
-        self._watcher.start()
+        for thread in self._threads:
+            thread.start()
 
     async def close(self) -> None:
         self.stop_all()
         await asyncio.sleep(0)
         self._closing.set()
-        await in_thread(partial(self._watcher.join, _AWAY_SECONDS))
+        await asyncio.gather(*(in_thread(partial(each.join, _AWAY_SECONDS)) for each in self._threads))
         await in_thread(self.store.close)
 
     def check_room(self, request: Request) -> None:
@@ -209,34 +213,37 @@ class Worker:
             run.stop(LeftToAnother())
 
     def _check_database(self) -> None:
-        if monotonic() - self._tick_began > _AWAY_SECONDS:
+        if monotonic() - self._unanswered_since > _AWAY_SECONDS:
             raise unavailable(f"{_AWAY} Try again shortly.")
 
+    def _keep_beating(self) -> None:
+        """A thread of its own, so that a worker which is only busy does not pass for one that has gone."""
+        while not self._closing.wait(_TICK_SECONDS):
+            self._unanswered_since = min(self._unanswered_since, monotonic())
+            lately, self._has_run_lately = self._has_run_lately, False
+            with suppress(Exception):  # DBOS logs that the database is away.
+                self._takeover.beat() if self.runs or lately else self.store.ping()
+                self._unanswered_since = inf
+        if self._has_run:
+            with suppress(Exception):  # The others then wait out the silence.
+                self._takeover.announce_stop()
+
     def _watch(self) -> None:
-        """A thread of its own, so that a busy event loop does not pass for a worker that has gone."""
         sweep: Iterator[None] = iter(())
         keep, next_sweep = self._limits.durable_seconds, 0.0
-        while True:
-            self._tick_began = monotonic()
+        while not self._closing.is_set():
             try:
                 self._tick()
-                self._tick_began = inf
                 if next(sweep, "done") == "done" and monotonic() >= next_sweep:
                     # The margin lets an answer that came just in time find its call.
                     sweep = self.store.delete_expired(time() - keep - min(keep, _SWEEP_SECONDS))
                     next_sweep = monotonic() + min(keep, _SWEEP_SECONDS)
             except Exception as error:
                 logger.warning("The durable calls could not be looked after: %s", type(error).__name__)
-            if self._closing.wait(_TICK_SECONDS):
-                break
-        if self._has_run:
-            with suppress(Exception):  # The others then wait out the silence.
-                self._takeover.announce_stop()
+            self._closing.wait(_TICK_SECONDS)
 
     def _tick(self) -> None:
-        runs, lately, self._has_run_lately = self.runs.copy(), self._has_run_lately, False
-        if runs or lately:
-            self._takeover.beat()
+        runs = self.runs.copy()
         workers = self.store.running()
         if lost := [run for id, run in runs.items() if workers.get(id) != self.store.worker]:
             self._loop.call_soon_threadsafe(self._leave, lost)  # Cancelled, taken over, or just ended.
