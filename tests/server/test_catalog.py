@@ -498,3 +498,14 @@ async def test_a_provider_that_is_added_while_serving_is_prepared():
     async with in_process(mcp := Server("s")) as talk:
         mcp.add_provider(Late())
         assert names(await talk.request("tools/list")) == ["fetched"]
+
+
+@pytest.mark.parametrize("guarded", ["neither", "inner", "outer"])
+async def test_no_shared_cache_may_keep_what_a_predicate_could_hide(guarded):
+    inner, outer = (
+        Server(name, visible=(lambda *_: True) if name == guarded else None) for name in ("inner", "outer")
+    )
+    inner.add_resource(lambda: "x", "a://b", name="b", public=True)
+    outer.mount(inner)
+    async with in_process(outer) as talk:
+        assert ((await talk.read("a://b"))["result"]["cacheScope"] == "public") == (guarded == "neither")

@@ -31,6 +31,7 @@ class Entries(Protocol):
     """A catalog, as a request uses it."""
 
     is_guarded: bool  # Whether some caller may be denied some entry.
+    has_predicate: bool  # Whether `visible` may hide a resource.
 
     @property
     def mirrored(self) -> "Sequence[ResourceEntry]": ...

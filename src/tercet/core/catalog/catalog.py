@@ -64,6 +64,7 @@ class Catalog:
             each for each in self.resources.values() if each.mirror and not isinstance(each, UnlistedEntry)
         ]
         self.scopes = frozenset[str]().union(*(entry.scopes for entry in self.entries if entry.scopes))
+        self.has_predicate = bool(visible or any(entry.visible for entry in self.resources.values()))
         self.is_guarded = bool(visible or self.scopes or any(entry.visible for entry in self.entries))
 
     def find(self, kind: str, name: str, request: Request) -> tuple[Entry, Mapping[str, str]] | None:

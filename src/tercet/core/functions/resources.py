@@ -57,7 +57,7 @@ def resource_from(
     address = {"uriTemplate" if template.variables else "uri": uri}
     details = present(mimeType=listed_type, annotations=as_json(options.get("annotations")))
     ttl_ms = round(options.get("ttl", 0) * 1000)
-    scope = "public" if options.get("public") else "private"
+    is_public = options.get("public")
     lister, meta = options.get("lister"), options.get("meta")
 
     async def run(request: Request) -> Json:
@@ -68,6 +68,8 @@ def resource_from(
         contents = _contents(request.params["uri"], value, mime_type)
         if meta:  # Hosts look for an app's CSP here, and not in the list.
             contents = [{**each, "_meta": as_json(meta)} for each in contents]
+        # A shared cache would serve it to those from whom a predicate hides it.
+        scope = "public" if is_public and not request.server.catalog.has_predicate else "private"
         return {"contents": contents, "ttlMs": ttl_ms, "cacheScope": scope}
 
     def canonical(variables: Mapping[str, str]) -> Mapping[str, str]:
