@@ -63,7 +63,7 @@ def test_other_hosts_conventions(tmp_path, monkeypatch):
     assert gemini.address == "http://a/k"
     (tmp_path / ".env").write_text("# Keys\nA='1 2'\nB=file\n")
     cursor = entry(
-        tmp_path, {"command": "npx -y 'a b'", "envFile": ".env", "env": {"B": "entry"}, "cwd": "sub"}
+        tmp_path, {"command": 'npx -y "a b"', "envFile": ".env", "env": {"B": "entry"}, "cwd": "sub"}
     )
     assert (cursor.address, cursor.env) == (["npx", "-y", "a b"], {"A": "1 2", "B": "entry"})
     assert cursor.cwd == str(tmp_path / "sub")

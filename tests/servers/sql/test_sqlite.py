@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import PureWindowsPath
 
@@ -12,6 +13,7 @@ from tercet.servers.sql.sqlite_process import read_only_uri
 from tests.servers.sql.support import ENDLESS, call, connect, failure, query, read, rows, until
 from tests.support.processes import TERCET
 
+UNIX_FILES = pytest.mark.skipif(sys.platform == "win32", reason="Windows has other rules for files")
 JOIN = f"{ENDLESS} SELECT count(*) FROM customers, n"
 # Hours inside one function call, where SQLite looks for no interrupt.
 STUCK = "SELECT instr(printf('%.*c', 20000000, 'a'), printf('%.*c', 10000000, 'a') || 'b') FROM customers"
@@ -205,6 +207,7 @@ async def test_an_idle_server_holds_no_lock_in_wal_mode(sqlite_file):
         await until(leaves_wal_mode)
 
 
+@UNIX_FILES
 def test_a_unc_path_reaches_the_system_whole(sqlite_file, tmp_path, monkeypatch):
     unc = PureWindowsPath(r"\\server\share\a b#.db")
     sqlite_file.rename(tmp_path / str(unc))  # Here it is only an odd name.
@@ -225,6 +228,7 @@ async def test_a_live_wal_database_is_read_and_left_as_it_is(sqlite_file):
         assert sqlite_file.read_bytes() == before
 
 
+@UNIX_FILES
 async def test_a_replaced_file_is_read_afresh(sqlite_file, tmp_path):
     run(tmp_path / "next", "CREATE TABLE customers AS SELECT 'Initech' AS name")
     async with connect(sqlite_file) as client:
@@ -235,10 +239,13 @@ async def test_a_replaced_file_is_read_afresh(sqlite_file, tmp_path):
         assert "Cannot open" in await failure(client, "SELECT 1")
 
 
-@pytest.mark.parametrize("name", ["a b.db", "a#b.db", "a?mode=rw.db", "100%20.db", "données.db"])
+@pytest.mark.parametrize(
+    "name", ["a b.db", "a#b.db", pytest.param("a?mode=rw.db", marks=UNIX_FILES), "100%20.db", "données.db"]
+)
 async def test_any_file_name_opens(sqlite_file, tmp_path, monkeypatch, name):
     sqlite_file.rename(tmp_path / name)
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path))
     async with connect(f"~/{name}") as client:
         assert await rows(client, "SELECT count(*) FROM customers") == [[2]]
     assert list(files(tmp_path)) == [name]
