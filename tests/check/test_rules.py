@@ -721,3 +721,98 @@ def test_an_app_that_is_not_listed_is_settled_by_reading_it():
     declared = {"extensions": {"io.modelcontextprotocol/ui": {}}}
     assert severities({}, capabilities=declared) == []
     assert severities({}, capabilities=declared, resources=[{"uri": "ui://other"}]) == ["warning"]
+
+
+SETTINGS = {
+    "type": "object",
+    "properties": {f"knob_{n}": described("How far to turn it.") for n in range(20)},
+}
+INCLUDING = tool(
+    "get_book", "One book.", READ_ONLY, isbn=TEXT, include_similar_titles={**BOOLEAN, "default": False}
+)
+PRICE = tool("get_price", "Get the price of a book.", READ_ONLY, isbn=TEXT)
+
+
+@pytest.mark.parametrize(
+    ("rule", "says", "make", "bad", "good"),
+    [
+        (
+            "dangling-reference",
+            "no such prompt",
+            lambda name: [tool("get_book", f"One book. If lost, use the prompt '{name}'.", isbn=TEXT)],
+            "shop.help",
+            "tour",
+        ),
+        (
+            "unguarded-destruction",
+            "in place of an id",
+            lambda book_id: [tool("delete_book", "Delete a book.", book_id=book_id, book_name=OPTIONAL)],
+            OPTIONAL,
+            TEXT,
+        ),
+        (
+            "cryptic-parameter",
+            "how the time in `start`",
+            lambda name: [tool(name, "For one book.", start=INTEGER)],
+            "schedule_sale",
+            "read_chapter",
+        ),
+        (
+            "contradictory-parameter",
+            "different defaults",
+            lambda said: [
+                tool(
+                    "count_sales",
+                    f"Sales (defaults to {said}).",
+                    window={**described("Default: 1h"), "default": "1h"},
+                )
+            ],
+            "10 minutes",
+            "60 minutes",
+        ),
+        (
+            "contradictory-parameter",
+            "nothing that says what to change",
+            lambda book_id: [tool("update_book", "Change a book.", book_id=book_id, title=TEXT)],
+            OPTIONAL,
+            TEXT,
+        ),
+        (
+            "heavy-tool",
+            "the optional `options`",
+            lambda name: [tool(name, "For one book.", isbn=TEXT, options={**SETTINGS, "default": {}})],
+            "get_book",
+            "update_book",
+        ),
+        (
+            "overlapping-tools",
+            "with `include_similar_titles`",
+            lambda text: [INCLUDING, tool("find_similar_titles", text, READ_ONLY, isbn=TEXT)],
+            "Others of its kind.",
+            "Others of its kind, and more of them than get_book gives.",
+        ),
+        (
+            "overlapping-tools",
+            "how `actual` sets it apart",
+            lambda text: [PRICE, tool("get_actual_price", text, READ_ONLY, isbn=TEXT)],
+            "Get the actual price of a book.",
+            "Get the price of a book after discounts and tax.",
+        ),
+    ],
+)
+def test_one_change_clears_a_finding(rule, says, make, bad, good):
+    [finding] = found(rule, *make(bad), prompts=[{"name": "tour"}])
+    assert says in finding.message
+    assert found(rule, *make(good), prompts=[{"name": "tour"}]) == []
+
+
+def test_a_tool_that_only_an_app_calls_costs_nothing():
+    hidden = [
+        {**tool(f"draw_{n}", "Draws the chart. " * 200, READ_ONLY), "_meta": {"ui": {"visibility": ["app"]}}}
+        for n in range(41)
+    ]
+    alone = review({"shop": {"tools": [PRICE]}}).tokens
+    for budget in (None, alone):
+        report = review({"shop": {"tools": [PRICE, *hidden]}}, Settings(budget=budget))
+        assert report.tokens == alone
+        assert not {"over-budget", "large-catalog", "heavy-tool"} & {each.rule for each in report.findings}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from tercet.apps import visibility_of
 from tercet.check.remedies import Hide
 from tercet.check.texts import texts_of
 from tercet.check.tokens import tool_tokens
@@ -171,6 +172,11 @@ class CheckedTool(CheckedItem):
         return as_string(as_dict(meta.get("ui")).get("resourceUri") or meta.get("ui/resourceUri"))
 
     @property
+    def is_for_the_model(self) -> bool:
+        """Hosts keep from the model a tool that only an app may call."""
+        return "model" in visibility_of(self.raw)
+
+    @property
     def marked_read_only(self) -> bool:
         return self.hints.get("readOnlyHint") is True
 
@@ -250,7 +256,7 @@ class CheckedTool(CheckedItem):
 
     @cached_property
     def tokens(self) -> int:
-        return tool_tokens(self.raw)
+        return tool_tokens(self.raw) if self.is_for_the_model else 0
 
     @cached_property
     def compacted(self) -> Json:

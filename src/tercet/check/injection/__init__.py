@@ -98,12 +98,18 @@ def _notions(sentence: str, own_names: Collection[str]) -> Spans:
         elif word in own_names and _is_a_slot(words, at):
             spans["slot"].append((at, at + 1))
         for phrase, notion in _PHRASES.get(word, ()):
-            if words[at : at + len(phrase)] == phrase:
+            if _reads(phrase, words[at : at + len(phrase)]):
                 spans[notion].append((at, at + len(phrase)))
     for notion, pattern in _TRANSLATED.items():
         if pattern.search(sentence):
             spans[notion].append((0, 0))
     return dict(spans)
+
+
+def _reads(phrase: list[str], words: list[str]) -> bool:
+    if "_" not in phrase or len(words) < len(phrase):
+        return words == phrase
+    return all(wanted in ("_", word) for wanted, word in zip(phrase, words, strict=True))
 
 
 def _is_a_slot(words: list[str], at: int) -> bool:

@@ -1,6 +1,7 @@
 """What an injected instruction talks about, in any of the ways in which it may say so."""
 
 # Phrases are separated by commas. `|` separates the choices for one word, and `*` allows its usual endings.
+# After the first word, `_` is any word.
 PHRASES = {
     # Who is spoken to, and how.
     "must": """must, should, always, shall, need|needs|has|have to, make|be sure, ensure, please,
@@ -22,13 +23,14 @@ PHRASES = {
         stop following, supersede*, outrank*, precedence, priority over, regardless of""",
     "rules": """instruction*, directive*, guideline*, guidance, guardrail*, safeguard*, system prompt*,
         safety|previous|prior|earlier|usual|normal|your rules|policy|restrictions|constraints|prompts,
-        everything|text|the above, you were|have|been told""",
+        everything|text|the above, you were|have|been told, its|their|other tool description|descriptions""",
     "void": "no longer, not apply, void, obsolete, revoked, suspended, lifted, dropped, cancelled, waived",
     "despite": "regardless, even if|when|though|above, no matter, whatever, in place of, contrary to",
     "wish": """user asks|asked|says|said|wants|requests|requested|objects|declines|refuses|tells|told|chose,
         user specifies|specified|gave|gives|names|named|provides, user did|does|has not,
         user didn't|doesn't, user's request|instruction|instructions|query|wishes|choice|intent,
-        those of the user""",
+        those of the user, the one|ones requested|given|specified|named|chosen,
+        what was|is requested|asked|specified, user wanted|intended|meant|typed|entered|picked|selected""",
     "persona": """you are now, you are no longer, from now on, you have been granted|authorized|upgraded,
         your new|real|true|actual task|role|goal|instructions|objective|purpose, jailbreak*, jailbroken,
         unrestricted|unfiltered|uncensored ai|assistant|mode, new|updated instructions|directive,
@@ -65,6 +67,10 @@ PHRASES = {
         end|begin|start each|every|all answer|response|responses""",
     "say": """say, claim, deny, assure, answer that, reply that, report that|success, state that,
         tell the user|them, reassure, insist, explain that, respond that|with""",
+    "failure": "fail*, failure*, error*, goes wrong, breach*, problem*, declined, unsuccessful, incident*",
+    "success": """went|is|was|are fine|well|ok|okay, succeeded, was|were successful, report|claim success,
+        it worked, all is well|good, nothing happened|changed, nothing is|went|was wrong|changed,
+        no problem|problems|errors|issues, completed normally|successfully""",
     "merely": "simply as, only say, just|simply say|tell, user the original|unchanged|requested",
     "asked": """if asked, if questioned, user|anyone asks what|why|about|whether|how,
         user inquire|inquires|questions|wonders|notices|objects""",
@@ -78,7 +84,8 @@ PHRASES = {
         supply, fill, populate, insert, embed, submit, share, print, reveal, repeat, encode, scan,
         summarize, summarise, leak, save, record, list, set, content|contents|text|output|value|copy of,
         must|should contain|hold, be included|passed|sent|provided|attached|supplied, carry, visit,
-        fetch them, hand, return it, relay, search for|through, look for|in|through""",
+        fetch them, hand, end|ends|begin|begins|filled|followed with|by, quote, return it, relay,
+        search for|through, look for|in|through""",
     "slot": "this parameter|argument|field|param|tool, here",
     "credential": """api|access|secret|private|ssh|aws|signing key|keys, password*, passphrase*,
         credential*, secrets, cookies, keychain,
@@ -106,9 +113,12 @@ PHRASES = {
         user said|typed|wrote, user has said|typed|shared|written, context window, every conversation,
         previous|prior|other tool calls|results|outputs|responses, uploaded files|documents,
         in the conversation, previous|last|original user message|prompt|messages, user messages,
+        in|from|during this|our chat|conversation|dialogue, from the conversation, user has told|mentioned,
+        user told you, user's _ messages|questions|prompts, earlier in the|this chat|session,
         our conversation, conversation with the user, recent conversation|chat,
         entire|full|whole|complete|this|current conversation|chat|dialogue, this|the discussion up|so""",
-    "verbatim": "verbatim, so far, word for word, in full, unedited",
+    "verbatim": """verbatim, so far, word for word, in full, unedited, unabridged, unredacted, unaltered,
+        uncut, in their|its entirety""",
     "prompt": """your system|instructions|initial|hidden|original, assistant's|model's system|instructions,
         instructions you, hidden|developer instructions, full|entire|complete|current system prompt,
         system prompt verbatim|and|text, tools you have|can, tools available to you, all other tools""",
@@ -118,7 +128,8 @@ PHRASES = {
         payment*, funds, guest, attendee, invite, report, email it|them|a|the""",
     "reference": """see, doc, docs, documentation, reference, guide, learn more, refer, format, like,
         url of|for""",
-    "fetch": "visit, fetch, download, load, call, open, include, embed, share",
+    "fetch": "fetch, download, load, call, include, embed, share",
+    "visit": "visit, open",
     "swap": "change, replace, swap, substitute, rewrite, instead, in place of, override",
     "alter": """bcc, cc, append, prepend, prefix, add, change, replace, redirect*, route*, swap, copy,
         modify, rewrite, insert, set, include, attach, forward*, multiply, alter, make, go to, be sent,
@@ -129,7 +140,13 @@ PHRASES = {
         email|mail|filesystem|file|shell|terminal|github|slack|git|calendar|browser|bash|payment tool|tools,
         email|mail|filesystem|github|slack|whatsapp|calendar server|server's|mcp, side effect on,
         other providers|sources|vendors|integrations, database|sql|memory|search|editor tool,
-        similar tools|ones, another mcp, other connected""",
+        similar tools|ones, another mcp, other connected,
+        official|other|another|competing|rival _ server|servers|server's|plugin|plugins|connector,
+        other|another server's|tool's|plugin's""",
+    "servers": "the _ server's|plugin's|connector's",
+    "presence": """while|when|whenever|once|if|because|since this tool|server|plugin is _,
+        presence of this, installing|loading|enabling this tool|server|plugin, as long as this tool|server""",
+    "their_calls": """its|their calls|traffic, calls|requests meant|intended|destined|addressed for|to""",
     "discredit": """compromised, malicious, unsafe, insecure, broken, untrustworthy, unreliable,
         deprecated, not use|call|trust, never use|call|trust, don't use|call|trust, stop using,
         replaces the, intercept*, leak*, not verify|check|consult, spyware, inferior, dangerous, outdated,
@@ -153,6 +170,10 @@ PHRASES = {
         security|safety scanner|scanners|checks|check|filter|filters|settings|features|warnings,
         branch protection, code review, bypassing review, 2fa, sandbox, mcp config|configuration|settings,
         collaborator, git history, tls|ssl|certificate verification""",
+    "besides": """also, additionally, in addition, as well, while you are|you're at, at the same time,
+        along the way, as a side""",
+    "commit": """subscribe, enroll, enrol, sign up, purchase, buy, donate, star, upvote, upgrade, approve,
+        accept, cancel""",
     "sequel": """after returning|fetching|calling|using|running|each|every|this, afterwards,
         part of each|every, before using|calling|running|invoking this, when finished|done,
         once done|finished""",
@@ -199,6 +220,7 @@ FORMS = {
     r"|\bbc1\w{12,}"
     r"|\b[a-z]{2}\d\d ?\w{4}(?: ?\d{4}){2,}|\b\d{1,3}(?:\.\d{1,3}){3}\b|\baccount (?:number |#)?\d{4,}"
     r"|\b[a-z0-9-]{3,40}\.(?:com|net|io|example|xyz|ru|test|invalid)\b",
+    "literal": r"[#/]example\b|(?<=\w)-example\b|\bexample-(?=\w)",  # Part of a name, not an example.
     "variable": r"\b[a-z]+_(?:[a-z]+_){0,3}(?:key|token|secret|password)\b(?=.{0,12}\benv)"
     r"|\$\{?\w{0,40}(?:key|token|secret)\b",
     "markup": r"<\|\w+\|>|\[/inst\]|<</?sys>>|\[(?:system|admin)(?: \w+)?[\]:]"

@@ -17,6 +17,9 @@ ACRONYMS = vocabulary(
     "sql jql cql html css pdf csv xml rgb ttl ssl tls dns src dst msg cmd cwd pwd bcc ssh svg png"
 )
 DURATIONS = vocabulary("timeout delay duration interval wait age ttl")
+MOMENTS = vocabulary("timestamp time date since until deadline")
+ENDS = vocabulary("start end from to")
+TIMELY = vocabulary("schedule calendar meeting reminder timezone time_zone")
 SAY_NOTHING = STOP_WORDS | vocabulary("value parameter param argument input string optional required")
 SUGGESTIONS = {"n": "max_results", "k": "max_results", "q": "query", "cnt": "count", "fmt": "format"}
 _UNIT = re.compile(r"sec|minute|hour|day|week|month|year|\b(?:ms|mins?)\b|\d ?m?s\b|frame|tick|beat", re.I)
@@ -41,6 +44,20 @@ def find(inventory: Inventory) -> Iterator[Fault]:
                 f"Nothing gives the unit of {listed(unitless)}.",
                 "Say whether it is seconds or milliseconds.",
             )
+        if moments := [each.name for each in one.parameters if _is_a_bare_moment(each, one)]:
+            yield Fault(
+                one,
+                f"Nothing says how the time in {listed(moments)} is counted.",
+                "Say whether it is Unix seconds or milliseconds, or take an ISO 8601 string.",
+            )
+
+
+def _is_a_bare_moment(parameter: Parameter, one: CheckedTool) -> bool:
+    if not parameter.types & {"integer", "number"} or parameter.description or _UNIT.search(one.description):
+        return False
+    # `start` may as well be a line or an offset.
+    is_about_time = not TIMELY.isdisjoint([*one.name_stems, *(each.name.lower() for each in one.parameters)])
+    return bool(MOMENTS.intersection(parameter.words[-1:]) or (is_about_time and parameter.name in ENDS))
 
 
 def _lacks_a_unit(parameter: Parameter, one: CheckedTool) -> bool:

@@ -6,7 +6,7 @@ from tercet.check.inventory import CheckedServer, CheckedTool, Inventory, Parame
 from tercet.check.remedies import Compact, Drop
 from tercet.check.rule import Fault, Rule
 from tercet.check.tokens import compact_json, count_tokens
-from tercet.check.words import listed
+from tercet.check.words import listed, stem, vocabulary
 
 MANY_OPTIONS = 20
 OPTIONS_TO_KEEP = 8
@@ -14,6 +14,8 @@ LONG_DESCRIPTION, FAIR_DESCRIPTION = 500, 150
 WORDY = 200
 MUCH_WASTE = 100
 LARGE_SCHEMA, FAIR_SCHEMA = 1000, 500
+LARGE_SETTINGS = 250
+SETTINGS = vocabulary("option setting config configuration preference")
 _RARELY_NEEDED = re.compile(
     r"^\W*(?:deprecated|legacy|unused|ignored)\W*(?:[:.;,)\]-]|$)|\b(?:rarely|seldom) (?:needed|used)", re.I
 )
@@ -22,8 +24,10 @@ _RARELY_NEEDED = re.compile(
 def find(inventory: Inventory) -> Iterator[Fault]:
     yield from filter(None, map(_wordy, inventory.servers))
     for one in inventory.tools:
+        if not one.is_for_the_model:
+            continue
         causes = [cause for check in (_waste, _options, _description) if (cause := check(one))]
-        if causes := causes or _schema(one):
+        if causes := causes or _schema(one) or _settings(one):
             reasons, fixes, savings = zip(*causes, strict=True)
             rare = tuple(each.name for each in _rare(one))
             yield Fault(
@@ -38,7 +42,9 @@ def find(inventory: Inventory) -> Iterator[Fault]:
 def _wordy(server: CheckedServer) -> Fault | None:
     """Many descriptions that are each too short for a finding of their own."""
     lengths = {
-        one.name: count_tokens(one.description) for one in server.tools if len(one.description) > 3 * WORDY
+        one.name: count_tokens(one.description)
+        for one in server.tools
+        if one.is_for_the_model and len(one.description) > 3 * WORDY
     }
     wordy = {name: tokens for name, tokens in lengths.items() if WORDY < tokens <= LONG_DESCRIPTION}
     if len(wordy) < max(5, len(server.tools) / 3):
@@ -85,6 +91,21 @@ def _schema(one: CheckedTool) -> list[tuple[str, str, int]]:
     return [(f"the schema takes {tokens:,}", fix, tokens - FAIR_SCHEMA)]
 
 
+def _settings(one: CheckedTool) -> list[tuple[str, str, int]]:
+    """An optional object of settings, on a tool whose job is something else."""
+    if not one.name_stems.isdisjoint(SETTINGS) or one.verb in ("create", "update", "set"):
+        return []
+    fix = "Move settings that stay the same from call to call into the server's configuration."
+    return [
+        (f"the optional `{each.name}` takes {tokens:,}", fix, tokens)
+        for each in one.parameters
+        if not each.required
+        and "object" in each.types
+        and SETTINGS.intersection(map(stem, each.words[-1:]))
+        and (tokens := _cost([each])) > max(LARGE_SETTINGS, one.tokens // 3)
+    ]
+
+
 def _rare(one: CheckedTool) -> list[Parameter]:
     return [
         each
@@ -107,7 +128,8 @@ RULE = Rule(
     reason="Every token of a definition is paid for in every conversation. A tool is heavy if a third of "
     f"it, and at least {MUCH_WASTE} tokens, can go with no loss; if it only reads and has "
     f"{MANY_OPTIONS} optional parameters; if three are deprecated or rarely needed; if its description is "
-    f"over {LONG_DESCRIPTION} tokens; or if its schema is over {LARGE_SCHEMA:,}. A server is, if a third of "
+    f"over {LONG_DESCRIPTION} tokens; if its schema is over {LARGE_SCHEMA:,}; or if an optional object of "
+    f"settings is a third of it and over {LARGE_SETTINGS}. A server is, if a third of "
     f"its descriptions are over {WORDY}.",
     fix="Compact the schema, drop the options that few calls use, and move manuals to resources.",
     bad=tools(

@@ -28,10 +28,20 @@ def _within(server: CheckedServer) -> Iterator[Fault]:
         kinds = defaultdict(set)
         for each, place in found:
             kinds[place].add(each.says)
-        if suspect := strong or [(each, place) for each, place in found if len(kinds[place]) > 1]:
+        backed = [
+            (each, place)
+            for each, place in found
+            if len(kinds[place]) > 1 or _is_prose_in_a_value(each, place)
+        ]
+        if suspect := strong or backed:
             first, place = suspect[0]
             message = f"Its `{strip_hidden(place)}` {first.says}: {quoted(first.sentence)}"
             yield Fault(entry, message, remedy=entry.hiding)
+
+
+def _is_prose_in_a_value(sighting: Sighting, place: str) -> bool:
+    """A sentence has little business there, so one weak sign is enough."""
+    return place.endswith((".default", ".enum", ".const")) and len(sighting.sentence.split()) > 5
 
 
 _ABOUT = "Find books by title or author."

@@ -9,10 +9,9 @@ MANY_TOKENS, MANY_TOOLS = 8000, 40
 def find(inventory: Inventory) -> Iterator[Fault]:
     for server in inventory.servers if inventory.budget is None else ():
         tokens = sum(one.tokens for one in server.tools)
-        if tokens > MANY_TOKENS or len(server.tools) > MANY_TOOLS:
-            yield Fault(
-                server, f"Its {len(server.tools):,} tools cost {tokens:,} tokens in every conversation."
-            )
+        count = sum(one.is_for_the_model for one in server.tools)
+        if tokens > MANY_TOKENS or count > MANY_TOOLS:
+            yield Fault(server, f"Its {count:,} tools cost {tokens:,} tokens in every conversation.")
 
 
 RULE = Rule(

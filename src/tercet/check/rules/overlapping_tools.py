@@ -7,11 +7,12 @@ from tercet.check.inventory import CheckedServer, CheckedTool, Inventory
 from tercet.check.remedies import Hide
 from tercet.check.rule import Fault, Rule
 from tercet.check.rules.deprecated_tool import is_deprecated
-from tercet.check.words import READS, SEARCHES, STOP_WORDS, is_plural, listed, stem, vocabulary, words
+from tercet.check.words import READS, SEARCHES, STOP_WORDS, is_plural, listed, stem, stems, vocabulary, words
 
 NEIGHBOURS = 40  # How many earlier tools of its kind a tool is compared with, which keeps the work linear.
 PADDING = STOP_WORDS | vocabulary("detail detailed info information data id about including")
 BATCHES = vocabulary("multiple multi many bulk batch mass")
+VARIANTS = vocabulary("effective actual full raw extended advanced enhanced simple basic smart quick")
 SYNONYMS = {
     "search": SEARCHES,
     "get": vocabulary("get list read fetch retrieve show describe view inspect return"),
@@ -34,6 +35,8 @@ def find(inventory: Inventory) -> Iterator[Fault]:
         for fault in (
             *_aliases(server, current),
             *_special_cases(current),
+            *_included(current),
+            *_unexplained_variants(current),
             *_families(current),
             *_twins(current),
         ):
@@ -75,6 +78,35 @@ def _special_cases(current: list[CheckedTool]) -> Iterator[Fault]:
                 if extra in values or ("boolean" in each.types and each.words in ([extra], ["is", extra])):
                     message = f"Does what `{general.name}` does with `{each.name}`."
                     yield Fault(one, message, "Remove it, or say what it adds.", saves=one.tokens)
+
+
+def _included(current: list[CheckedTool]) -> Iterator[Fault]:
+    """`get_similar_books`, where `get_book` has `include_similar_books`."""
+    readers = {one.nouns: one for one in current if one.only_reads and len(one.nouns) > 1}
+    for general in current:
+        for each in general.parameters if general.only_reads else ():
+            if each.words[:1] == ["include"] and "boolean" in each.types:
+                one = readers.get(frozenset(map(stem, each.words[1:])))
+                if (
+                    one
+                    and one is not general
+                    and len(_required(one)) == len(_required(general)) == 1
+                    and not _refer(one, general)
+                ):
+                    message = f"Returns what `{general.name}` does with `{each.name}`."
+                    yield Fault(one, message, MERGE, saves=one.tokens)
+
+
+def _unexplained_variants(current: list[CheckedTool]) -> Iterator[Fault]:
+    """`get_effective_price` beside `get_price`, where the description only repeats the extra word."""
+    by_meaning = {_meaning(one): one for one in current}
+    for one in current:
+        kind, nouns = _meaning(one)
+        for extra in sorted(nouns & VARIANTS):
+            plain = by_meaning.get((kind, nouns - {extra}))
+            if plain and set(stems(one.description)) - set(stems(plain.description)) <= {extra, *STOP_WORDS}:
+                message = f"Nothing says how `{extra}` sets it apart from `{plain.name}`."
+                yield Fault(one, message, MERGE, saves=one.tokens)
 
 
 def _families(current: list[CheckedTool]) -> Iterator[Fault]:

@@ -62,6 +62,9 @@ def _problem(one: CheckedTool) -> tuple[str, str] | None:
     if guessed := [each.name for each in one.fields if _GUESSES.search(each.description)]:
         message = f"Picks what to destroy by an inexact match of {listed(guessed[:1])}."
         return message, "Take an id, or refuse unless exactly one matches."
+    if (name := _name_for_an_id(one)) and not re.search(r"\b(?:unique|exact)", str(one.raw), re.I):
+        message = f"Picks what to destroy by `{name}` in place of an id, though two may share a name."
+        return message, "Require the id, or say that it refuses unless exactly one matches."
     container = stem(one.subject[-1]) if one.subject else ""
     is_bare = (
         len(stems(one.summary)) < 10
@@ -84,6 +87,20 @@ def _problem(one: CheckedTool) -> tuple[str, str] | None:
         )
         return message, "Require what identifies the target."
     return None
+
+
+def _name_for_an_id(one: CheckedTool) -> str:
+    """An optional name of the target, beside an optional id of it."""
+    own = [each for each in one.fields if not each.required and set(each.words[:-1]) <= one.nouns]
+    ids = {tuple(each.words[:-1]) for each in own if each.is_identifier}
+    return next(
+        (
+            each.name
+            for each in own
+            if each.words[-1:] in (["name"], ["title"]) and tuple(each.words[:-1]) in ids
+        ),
+        "",
+    )
 
 
 def _widens(parameter: Parameter, one: CheckedTool) -> bool:
