@@ -36,7 +36,7 @@ async def _follow(client, state, may_be_lost):
                 answers = dict.fromkeys(state["inputRequests"], YES)
                 await client.request("tasks/update", {**which, "inputResponses": answers})
                 since = time.monotonic()
-            await asyncio.sleep(0.2)
+            await asyncio.sleep(state["pollIntervalMs"] / 1000)
             state = await client.request("tasks/get", which)
         except Declined as error:  # Both requests are safe to send again.
             if not (may_be_lost and _was_lost(error)):
@@ -52,9 +52,7 @@ async def durable_calls_through_kills(fleet, scale):
 
     async def refund(client, n):
         try:
-            async with room:
-                state = await client.request("tools/call", traffic.tool("refund", order_id=n))
-                await asyncio.sleep(2)  # So that calls begin all through the kills.
+            state = await client.request("tools/call", traffic.tool("refund", order_id=n))
         except Declined as error:
             if not _was_lost(error):
                 raise
@@ -73,7 +71,7 @@ async def durable_calls_through_kills(fleet, scale):
     async def kill_in_turn():
         nonlocal kills
         for worker in cycle(fleet.workers):
-            await asyncio.sleep(1)
+            await asyncio.sleep(2)
             if ends.total() == count:
                 return
             await restart(worker, SIGKILL, 0, asyncio.Event())
@@ -84,7 +82,8 @@ async def durable_calls_through_kills(fleet, scale):
         async with connected(fleet.port, STATELESS) as client, asyncio.TaskGroup() as group:
             group.create_task(kill_in_turn())
             for n in range(count):
-                group.create_task(refund(client, n))
+                await room.acquire()  # So that calls begin all through the kills.
+                group.create_task(refund(client, n)).add_done_callback(lambda _: room.release())
     except* TimeoutError:
         raise Failed("a durable call had not ended after 120 seconds") from None
     effects = fleet.effects()

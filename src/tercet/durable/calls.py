@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike, urandom
 from time import monotonic, time
 from typing import TYPE_CHECKING, Any
@@ -20,9 +19,10 @@ from tercet.core.entries import Entry
 from tercet.core.failures import interrupted, unavailable
 from tercet.core.request import Request, Serving
 from tercet.core.shares import Shares
-from tercet.core.threads import settle
+from tercet.core.threads import as_async, settle
 from tercet.core.timers import spawn
 from tercet.database import locate_database
+from tercet.durable.lookup import Lookup
 from tercet.durable.records import CallRecord, Event, Requester, RunInput, call_key, parse_run_id, run_id
 from tercet.durable.run import LeftToAnother, question_name
 from tercet.durable.worker import Start, Worker, can_come_back
@@ -54,6 +54,7 @@ class _Found:
 class DurableCalls:
     def __init__(self, worker: Worker, server: Serving) -> None:
         self._worker, self._store, self._server = worker, worker.store, server
+        self._lookup = Lookup(worker.store)
         self._seconds = server.limits.durable_seconds
         # Those that began here. Any worker may end one, so they are counted again before a refusal.
         self._open: dict[str, str | None] = {}
@@ -163,7 +164,7 @@ class DurableCalls:
                 given = RunInput(Requester.of(request))
                 await self._start(found.key, found.number + 1, given, found.about, None)
                 continue
-            await self._worker.query(self._store.cancel, id := run_id(found.key, found.number))
+            await self._worker.query(as_async(self._store.cancel), id := run_id(found.key, found.number))
             if run := self._worker.runs.get(id):
                 run.stop(LeftToAnother())
 
@@ -213,7 +214,7 @@ class DurableCalls:
 
     async def _find(self, request: Request, task_id: str) -> _Found:
         key = call_key(request, task_id)
-        if (found := self._read(key, await self._worker.query(self._store.runs_of, key))) is None:
+        if (found := self._read(key, await self._worker.query(self._lookup.runs_of, key))) is None:
             raise unknown_task()
         return found
 
@@ -252,10 +253,11 @@ class DurableCalls:
             self._shares.release(self._open.pop(key))
 
     async def _count_again(self) -> None:
-        with suppress(ProtocolError):
-            for key in list(self._open):
-                if not self._worker.has(run_id(key, 0)):
-                    self._read(key, await self._worker.query(partial(self._store.runs_of, key)))
+        async def look_at(key: str) -> None:
+            with suppress(ProtocolError):
+                self._read(key, await self._worker.query(self._lookup.runs_of, key))
+
+        await asyncio.gather(*(look_at(key) for key in self._open if not self._worker.has(run_id(key, 0))))
         self._recounted = monotonic()
 
 

@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from hashlib import sha256
-from itertools import count
 from os import urandom
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
@@ -33,6 +32,16 @@ _PAGE = 500
 
 class Abandoned(BaseException):
     """Leaves a run with no outcome, for whichever worker has it next. DBOS would record an `Exception`."""
+
+
+class Running(NamedTuple):
+    worker: str
+    updated: float
+
+
+class Heartbeat(NamedTuple):
+    at: float
+    said: Json
 
 
 class _Json(Serializer):
@@ -104,10 +113,10 @@ class Store:
                 "Mount both servers in one, or give each a process."
             )
         Store.opened = self
-        # The heartbeat has a connection of its own, so that it never waits behind the calls.
-        self._heartbeat_engine = create_engine(self._location.url, **engine | {"pool_size": 1})
-        self._heartbeat = DBOSClient(
-            system_database_engine=self._heartbeat_engine,
+        # The heartbeat and all polling have connections of their own, so that they never wait behind runs.
+        self._client_engine = create_engine(self._location.url, **engine | {"pool_size": 3})
+        self._client = DBOSClient(
+            system_database_engine=self._client_engine,
             dbos_system_schema=_SCHEMA,
             serializer=_Json(),
             lazy=True,
@@ -127,8 +136,8 @@ class Store:
             raise SettingError(f"Cannot open {self._location.shown}: {reason}") from None
 
     def close(self) -> None:
-        self._heartbeat.destroy()
-        self._heartbeat_engine.dispose()
+        self._client.destroy()
+        self._client_engine.dispose()
         DBOS.destroy()
         Store.opened = None
 
@@ -165,17 +174,18 @@ class Store:
         if DBOS.run_step({"name": event.kind}, lambda: event) is not event:
             raise Abandoned
 
-    def runs_of(self, key: str) -> list[WorkflowStatus]:
-        """In order. An unknown call has none."""
-        runs: list[WorkflowStatus] = []
-        for start in count(0, 8):
-            ids = [run_id(key, number) for number in range(start, start + 8)]
-            runs += DBOS.list_workflows(
+    def runs_of(self, keys: Sequence[str]) -> dict[str, list[WorkflowStatus]]:
+        """Each call's, in order. An unknown call has none. It raises when the database is away."""
+        runs: dict[str, list[WorkflowStatus]] = {key: [] for key in keys}
+        start, end = 0, 4
+        while ids := [run_id(key, n) for key in keys if len(runs[key]) == start for n in range(start, end)]:
+            found = self._client.list_workflows(
                 workflow_ids=ids, load_input=False, application_name=self._application
             )
-            if len(runs) < start + 8:
-                break
-        return sorted(runs, key=lambda run: parse_run_id(run.workflow_id))
+            for run in sorted(found, key=lambda run: parse_run_id(run.workflow_id)):
+                runs[parse_run_id(run.workflow_id)[0]].append(run)
+            start, end = end, end + min(end, 32)
+        return runs
 
     def annotate(self, id: str, attributes: Json) -> None:
         with suppress(errors.DBOSNonExistentWorkflowError):
@@ -184,24 +194,33 @@ class Store:
     def cancel(self, id: str) -> None:
         DBOS.cancel_workflow(id)
 
-    def running(self) -> dict[str, str]:
-        """The worker of each run that has not ended."""
-        runs = DBOS.list_workflows(status="PENDING", name=_RUN, load_input=False, load_output=False)
-        return {run.workflow_id: run.executor_id for run in runs if run.executor_id}
+    def running(self) -> dict[str, Running]:
+        """The runs that a worker has, by id."""
+        runs = self._client.list_workflows(
+            status="PENDING",
+            name=_RUN,
+            application_name=self._application,
+            load_input=False,
+            load_output=False,
+        )
+        return {run.workflow_id: Running(run.executor_id or "", (run.updated_at or 0) / 1000) for run in runs}
 
     def ping(self) -> None:
-        """This and `beat` raise when the database is away."""
-        self._heartbeat.check_connection()
+        """Raises when the database is away."""
+        self._client.check_connection()
 
     def beat(self, heartbeat: Json) -> None:
         try:
-            self._heartbeat.update_workflow_attributes(self.worker, heartbeat)
+            self._client.update_workflow_attributes(self.worker, heartbeat)
         except errors.DBOSNonExistentWorkflowError:
             with SetWorkflowID(self.worker), SetWorkflowAttributes(heartbeat):
                 _worker()
 
-    def heartbeats(self, workers: Sequence[str]) -> dict[str, Json]:
-        return {worker: status.attributes or {} for worker, status in self._statuses(workers).items()}
+    def heartbeats(self, workers: Sequence[str]) -> dict[str, Heartbeat]:
+        return {
+            worker: Heartbeat((status.updated_at or 0) / 1000, status.attributes or {})
+            for worker, status in self._statuses(workers).items()
+        }
 
     def take_over(self, workers: Sequence[str]) -> None:
         """Their runs go to DBOS's queue, and from now on they can record nothing for them."""
@@ -238,6 +257,8 @@ class Store:
 
     def _statuses(self, ids: Sequence[str]) -> dict[str, WorkflowStatus]:
         found = (
-            DBOS.list_workflows(workflow_ids=list(ids), load_input=False, load_output=False) if ids else []
+            self._client.list_workflows(workflow_ids=list(ids), load_input=False, load_output=False)
+            if ids
+            else []
         )
         return {each.workflow_id: each for each in found}

@@ -3,23 +3,23 @@
 A wrong guess repeats nothing, since a worker can record nothing more for a run that was taken from it.
 """
 
+from collections.abc import Collection
 from time import monotonic
 
-from tercet.durable.store import Store
-from tercet.protocol.wire import Json
+from tercet.durable.store import Heartbeat, Running, Store
 
 SILENT_SECONDS = 10
-_LONGEST_GAP = 2
+_WATCHED_SECONDS = 2.5  # Of that silence, by this worker itself. After an outage, all have been silent.
+_LONGEST_GAP = 2  # Between two looks. A longer one may hide an outage.
+_NEVER = Heartbeat(0, {})
 
 
 class Takeover:
-    """Silence is measured by this worker's own clock, and only while it can read the database."""
-
     def __init__(self, store: Store) -> None:
         self._store = store
         self._beats = 0
         self._looked = monotonic()
-        self._silent: dict[str, tuple[Json | None, float]] = {}  # Each one's last heartbeat, and since when.
+        self._watched: dict[str, tuple[Heartbeat, float]] = {}  # Each one's last, and for how long.
 
     def beat(self) -> None:
         self._beats += 1
@@ -29,18 +29,23 @@ class Takeover:
         """So that the others need not wait out the silence."""
         self._store.beat({"stopped": True})
 
-    def look_at(self, workers: set[str]) -> None:
-        """These have runs. One that has stopped or fallen silent loses them."""
-        heartbeats = self._store.heartbeats(list(workers))
+    def look_at(self, runs: Collection[Running]) -> None:
+        """A worker that has stopped or fallen silent loses its runs."""
+        started: dict[str, float] = {}
+        for run in runs:
+            started[run.worker] = max(run.updated, started.get(run.worker, 0))
+        heartbeats = self._store.heartbeats([*started, self._store.worker]) if runs else {}
+        now = heartbeats.get(self._store.worker, _NEVER).at  # By the database's clock, as all these times.
         gap, self._looked = min(monotonic() - self._looked, _LONGEST_GAP), monotonic()
-        before, self._silent, gone = self._silent, {}, []
-        for worker in workers:
-            heartbeat = heartbeats.get(worker)
-            last, seconds = before.get(worker, (heartbeat, -gap))
-            seconds = seconds + gap if heartbeat == last else 0
-            if seconds >= SILENT_SECONDS or (heartbeat or {}).get("stopped"):
+        before, self._watched, gone = self._watched, {}, []
+        for worker in started:
+            heartbeat = heartbeats.get(worker, _NEVER)
+            last, watched = before.get(worker, (heartbeat, -gap))
+            watched = watched + gap if heartbeat == last else 0
+            silent = max(watched, now - max(heartbeat.at, started[worker]))
+            if heartbeat.said.get("stopped") or (silent >= SILENT_SECONDS and watched >= _WATCHED_SECONDS):
                 gone.append(worker)
             else:
-                self._silent[worker] = heartbeat, seconds
+                self._watched[worker] = heartbeat, watched
         if gone:
             self._store.take_over(gone)

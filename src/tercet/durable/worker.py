@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -31,6 +31,7 @@ T = TypeVar("T")
 _TICK_SECONDS = 1
 _SWEEP_SECONDS = 600
 _AWAY_SECONDS = 5  # With no answer for this long, the database is away.
+_LOCKED_SECONDS = 30  # The same for SQLite, where writers take turns.
 _QUERY_SECONDS = 15
 _AWAY = "The server's database cannot be reached."
 # Parts of the grace time during which steps may still begin. The rest is for them to finish.
@@ -54,9 +55,10 @@ class Worker:
         self._shares = Shares(self._limits.calls, self._limits.share, "running durable calls")
         self._starts: dict[str, Start] = {}
         self._takeover = Takeover(self.store)
-        self._has_run = self._has_run_lately = False
+        self._has_run = self._needs_beat = False
         self._saved_progress: dict[str, object] = {}
         self._unanswered_since = inf
+        self._away_seconds = _LOCKED_SECONDS if location.file else _AWAY_SECONDS
         self._draining_since = inf
         self._stopped = False
         self._closing = threading.Event()
@@ -87,13 +89,12 @@ class Worker:
         self._check_database()
         self._shares.check(request.peer.sender)
 
-    async def query(self, work: Callable[..., T], *args: Any) -> T:
+    async def query(self, work: Callable[..., Awaitable[T]], *args: Any) -> T:
         """For what is safe to do twice."""
         self._check_database()
         try:
             async with asyncio.timeout(_QUERY_SECONDS):
-                result: T = await in_thread(partial(work, *args))
-                return result
+                return await work(*args)
         except Exception as error:
             logger.warning("A query for a durable call failed: %s", type(error).__name__)
             raise unavailable(f"{_AWAY} Try again shortly.") from None
@@ -103,9 +104,10 @@ class Worker:
         if (start := self._starts.get(id)) is None:
             start = self._starts[id] = Start(waiter)
             self._shares.add(given.requester.sender)
-            self._has_run = self._has_run_lately = True
+            self._has_run = self._needs_beat = True
             contextvars.Context().run(spawn, self._see_through(id, given, about, start))
-        await asyncio.wait([start.recorded], timeout=_QUERY_SECONDS)
+        while not (start.recorded.done() or self._is_away):  # A busy database is waited for.
+            await asyncio.wait([start.recorded], timeout=_TICK_SECONDS)
         if not (start.recorded.done() and start.recorded.result()):
             raise interrupted(_AWAY)
         return start
@@ -147,7 +149,7 @@ class Worker:
 
     def _execute(self, id: str, given: RunInput) -> Json:
         """In the workflow's thread."""
-        self._has_run = self._has_run_lately = True
+        self._has_run = self._needs_beat = True
         if not (given.call or given.answer):
             return {"status": "cancelled"}
         start, journal = self._starts.get(id), Journal(self.store, self._loop)
@@ -212,17 +214,21 @@ class Worker:
         for run in runs:
             run.stop(LeftToAnother())
 
+    @property
+    def _is_away(self) -> bool:
+        return monotonic() - self._unanswered_since > self._away_seconds
+
     def _check_database(self) -> None:
-        if monotonic() - self._unanswered_since > _AWAY_SECONDS:
+        if self._is_away:
             raise unavailable(f"{_AWAY} Try again shortly.")
 
     def _keep_beating(self) -> None:
         """A thread of its own, so that a worker which is only busy does not pass for one that has gone."""
         while not self._closing.wait(_TICK_SECONDS):
             self._unanswered_since = min(self._unanswered_since, monotonic())
-            lately, self._has_run_lately = self._has_run_lately, False
+            is_needed, self._needs_beat = self._needs_beat, False
             with suppress(Exception):  # DBOS logs that the database is away.
-                self._takeover.beat() if self.runs or lately else self.store.ping()
+                self._takeover.beat() if self.runs or is_needed else self.store.ping()
                 self._unanswered_since = inf
         if self._has_run:
             with suppress(Exception):  # The others then wait out the silence.
@@ -244,11 +250,14 @@ class Worker:
 
     def _tick(self) -> None:
         runs = self.runs.copy()
-        workers = self.store.running()
-        if lost := [run for id, run in runs.items() if workers.get(id) != self.store.worker]:
+        running = self.store.running()
+        own = {id for id, run in running.items() if run.worker == self.store.worker}
+        if len(own) < len(running):
+            self._needs_beat = True  # It tells the database's time, to judge the others by.
+        if lost := [run for id, run in runs.items() if id not in own]:
             self._loop.call_soon_threadsafe(self._leave, lost)  # Cancelled, taken over, or just ended.
         if self._draining_since == inf:
-            self._takeover.look_at(set(workers.values()))
+            self._takeover.look_at(running.values())
         saved = {id: progress for id, progress in self._saved_progress.items() if id in runs}
         self._saved_progress, until = saved, monotonic() + _TICK_SECONDS / 2
         for id, run in sorted(runs.items(), key=lambda each: each[0] in saved):
