@@ -35,8 +35,7 @@ class Host:
 
     @asynccontextmanager
     async def connected(self, server, **options):
-        capabilities = {**CAPABILITY, "elicitation": {"form": {}}}
-        async with Client(server, capabilities=capabilities, **options) as self.client:
+        async with Client(server, capabilities=CAPABILITY, **options) as self.client:
             yield self
 
     async def show(self, name, arguments=None, theme="light", answered=True):

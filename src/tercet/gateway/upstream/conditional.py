@@ -51,7 +51,7 @@ class ConditionalTools:
         with suppress(ClientError, ProtocolError, TimeoutError):
             async with asyncio.timeout(_PROBE_SECONDS):
                 async with self._make_client(
-                    capabilities=declared | apps.CAPABILITY, on_question=_refuse
+                    capabilities=declared | apps.CAPABILITY, on_question=_refuse if declared else None
                 ) as client:
                     return self.all - {tool["name"] for tool in await client.list_tools()}
         return frozenset()
