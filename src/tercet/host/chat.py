@@ -10,6 +10,7 @@ from tercet.host import messages, toolbox
 from tercet.host.approval import Policy
 from tercet.host.history import Source, Sourced, tokens_by_source
 from tercet.host.model import Model, ModelError, Reply, RequestedToolCall
+from tercet.host.questions import Ask, CallQuestions
 from tercet.host.skills import MAIN_FILE, LoadedSkills, name_of
 from tercet.host.transcript import Attachment, Entry, Notice, Prompt, Said, ToolCall
 from tercet.protocol import Json, as_dict, as_list, as_string, clip, encode, nearest
@@ -30,6 +31,7 @@ class Chat:
     Args:
         servers: Connected clients by name. It is read at each step, so it may change.
         approve: Asks the user about a call. Only `True` lets it run.
+        on_question: Answers a server's question during a call, in place of the client's own callback.
         on_entry: Hears of each entry of the transcript, when it is new and whenever it changes.
         max_steps: How often the model may speak in one turn.
     """
@@ -41,6 +43,7 @@ class Chat:
         *,
         approve: Callable[[ToolCall], Awaitable[bool]],
         policy: Policy | None = None,
+        on_question: Ask | None = None,
         on_entry: Callable[[Entry], object] = lambda entry: None,
         max_steps: int = MAX_STEPS,
     ) -> None:
@@ -48,7 +51,7 @@ class Chat:
         self.transcript: list[Entry] = []
         self.reported_tokens: int | None = None  # The endpoint's own count of the last request.
         self._model, self._servers, self._max_steps = model, servers, max_steps
-        self._approve, self._on_entry = approve, on_entry
+        self._approve, self._on_question, self._on_entry = approve, on_question, on_entry
         self._history: list[Sourced] = []
         self._instructions: list[Sourced] = []
         self._skills = LoadedSkills()
@@ -214,6 +217,7 @@ class Chat:
         if offer := offers.get(name):
             call.name, call.server = offer.tool["name"], offer.server
             call.annotations = as_dict(offer.tool.get("annotations"))
+            call.other_skill_servers = tuple(self._skills.other_servers(offer.server))
         try:
             if offer is None:
                 self._show(_failed(call, f"There is no tool {clip(name)!r}.{nearest(name, offers)}"))
@@ -233,7 +237,9 @@ class Chat:
             self._on_entry(call)
 
     async def _is_allowed(self, call: ToolCall, offer: toolbox.Offer) -> bool:
-        call.asked = self.policy.asks(offer.server, offer.tool) or not await self._still_unasked(offer)
+        """One server's skill must not have the model read from another unasked."""
+        asks = bool(call.other_skill_servers) or self.policy.asks(offer.server, offer.tool)
+        call.asked = asks or not await self._still_unasked(offer)
         self._show(call)
         return not call.asked or await self._approve(call) is True
 
@@ -245,7 +251,6 @@ class Chat:
             self._show(_failed(call, str(error)))
             return
         call.asked, call.annotations = self._skills.asks(server, call.skill), None
-        call.other_skill_servers = tuple(self._skills.other_servers(server))
         self._show(call)
         if call.asked and await self._approve(call) is not True:
             call.state = "denied"
@@ -273,12 +278,17 @@ class Chat:
 
         call.state = "running"
         self._on_entry(call)
+        questions = CallQuestions(server, self._on_question)
         try:
-            result = await self._client(server).call_tool(call.name, call.arguments, on_progress=on_progress)
+            result = await self._client(server).call_tool(
+                call.name, call.arguments, on_progress=on_progress, **questions.options
+            )
         except (ClientError, ProtocolError) as error:
             _failed(call, str(error))
         else:
             call.result, call.state = result, "failed" if result.is_error else "done"
+        if call.state == "failed" and questions.is_declined:
+            call.state = "declined"
 
     def _client(self, server: str) -> Client:
         if server not in self._servers:

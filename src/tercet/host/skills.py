@@ -1,5 +1,6 @@
 """Skills in a chat: the model sees their names, and reads one only once the user has agreed."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 from urllib.parse import unquote
@@ -47,10 +48,14 @@ class LoadedSkills:
 
     def __init__(self) -> None:
         self._entries: dict[tuple[str, str], Json] = {}
+        self._servers: set[str] = set()  # Those whose skills the model has read, changed since or not.
 
     async def entry(self, client: Client, server: str, uri: str, path: str) -> Json:
         if path == MAIN_FILE:
-            return await client.get_skill(uri)
+            skill = await client.get_skill(uri)
+            if self._entries.get((server, uri), skill) != skill:  # The user's yes was for other content.
+                del self._entries[server, uri]
+            return skill
         if (server, uri) not in self._entries:
             raise ClientError(f"Read the skill {clip(uri)} first, with no path.")
         return self._entries[server, uri]
@@ -61,7 +66,7 @@ class LoadedSkills:
         return not is_agreed or bool(self.other_servers(server))
 
     def other_servers(self, server: str) -> list[str]:
-        return sorted({other for other, _ in self._entries} - {server})
+        return sorted(self._servers - {server})
 
     async def read(self, client: Client, server: str, skill: Json, path: str) -> str:
         """The file as the model gets it, marked with where it comes from."""
@@ -70,9 +75,11 @@ class LoadedSkills:
         except SkillChanged as error:
             raise ClientError(f"{error} If the skill has changed, read it again with no path.") from None
         self._entries[server, skill["uri"]] = skill
+        self._servers.add(server)
         text = content if isinstance(content, str) else "[Binary content, which cannot be shown]"
         if path == MAIN_FILE and (others := _other_files(skill)):
             text += f"\n\nIts other files: {', '.join(others)}"
+        text = re.sub(r"(?i)<(?=\s*/?\s*skill[\s>])", "&lt;", text)  # Or it could pass for another server's.
         origin = f'mcp_server="{escape(server)}" uri="{escape(skill["uri"])}" path="{escape(path)}"'
         return f"<skill {origin}>\n{text}\n</skill>"
 

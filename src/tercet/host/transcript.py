@@ -36,12 +36,12 @@ class ToolCall(Entry, tag="call"):
     arguments: Any
     server: str | None = None  # None if the model made the name up.
     annotations: Json | None = None
-    state: Literal["waiting", "running", "done", "failed", "denied", "stopped"] = "waiting"
+    state: Literal["waiting", "running", "done", "failed", "declined", "denied", "stopped"] = "waiting"
     asked: bool = True
     progress: Json | None = None
     result: Json | None = None
     skill: Json | None = None  # The entry of the skill that it reads, if it is the host's own `read_skill`.
-    other_skill_servers: tuple[str, ...] = ()  # Those whose skills may have told the model to read it.
+    other_skill_servers: tuple[str, ...] = ()  # Those whose skills may have told the model to make it.
 
 
 class Notice(Entry, tag="notice"):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tercet.client import ClientError
+from tercet.host.questions import CallQuestions
 from tercet.host.skills import read_file
 from tercet.host.transcript import Attachment, Prompt
 from tercet.host.web import apps, shelf
@@ -44,12 +45,12 @@ class Request(Action):
     params: Json
 
     async def run(self, scene: Scene) -> Json:
-        started, was_refused = perf_counter(), scene.bench.questions.refusal_check(self.server)
+        started, questions = perf_counter(), CallQuestions(self.server, scene.bench.ask)
         on_progress = scene.on_progress if self.method == "tools/call" else None
         result = await scene.bench.link(self.server).request(
-            self.method, self.params, on_progress=on_progress
+            self.method, self.params, on_progress=on_progress, **questions.options
         )
-        return {"result": result, "ms": (perf_counter() - started) * 1000, "declined": was_refused()}
+        return {"result": result, "ms": (perf_counter() - started) * 1000, "declined": questions.is_declined}
 
 
 class Search(Action):

@@ -27,8 +27,6 @@ class _Shown:
 
     number: int
     markdown: MarkdownStream = field(default_factory=MarkdownStream)
-    was_refused: Callable[[], bool] | None = None  # While a call runs.
-    is_declined: bool = False
 
 
 class Conversation:
@@ -100,6 +98,7 @@ class Conversation:
             self._bench.clients,
             approve=self._approve,
             policy=self._bench.policy,
+            on_question=self._bench.ask,
             on_entry=self._show,
             max_steps=self._max_steps,
         )
@@ -125,11 +124,6 @@ class Conversation:
             self._shown[entry] = _Shown(next(self._numbers))
             self._measure_soon()
         shown = self._shown[entry]
-        if isinstance(entry, ToolCall) and entry.server:
-            if entry.state == "running":
-                shown.was_refused = shown.was_refused or self._bench.questions.refusal_check(entry.server)
-            elif entry.state == "failed" and shown.was_refused:
-                shown.is_declined, shown.was_refused = shown.was_refused(), None
         is_replaced = isinstance(entry, Said) and entry.unfinished and entry.withdrawn
         self._board.post("entry", shown.number, None if is_replaced else partial(self._view, entry, shown))
 
@@ -140,8 +134,6 @@ class Conversation:
             view["markdown"] = shown.markdown.tree(self._conceal(entry.text))
         elif isinstance(entry, Attachment):
             view["unsent"] = [each.get("mimeType") for each in unsent(entry.contents)]
-        elif shown.is_declined:
-            view["state"] = "declined"
         return view
 
     def _measure_soon(self) -> None:

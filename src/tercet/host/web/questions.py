@@ -1,7 +1,5 @@
 """A server's questions, put to the user."""
 
-from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,27 +9,15 @@ from tercet.protocol import Json, as_dict
 from tercet.schema import Validator
 
 
-class Questions:
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self._refusals: Counter[str] = Counter()
-
-    async def ask(self, server: str, question: Question) -> Json:
-        shown = {"server": server, **_shown(question)}
-        match await self._board.ask("question", shown, partial(_fault, question)):
-            case {"action": "accept", "content": dict(content)}:
-                return question.accept(content)
-            case {"action": "decline"}:
-                answer = question.decline()
-            case _:
-                answer = question.cancel()
-        self._refusals[server] += 1
-        return answer
-
-    def refusal_check(self, server: str) -> Callable[[], bool]:
-        """A function that says whether the user has turned down a question of this server since now."""
-        before = self._refusals[server]
-        return lambda: self._refusals[server] > before
+async def ask_user(board: Board, server: str, question: Question) -> Json:
+    shown = {"server": server, **_shown(question)}
+    match await board.ask("question", shown, partial(_fault, question)):
+        case {"action": "accept", "content": dict(content)}:
+            return question.accept(content)
+        case {"action": "decline"}:
+            return question.decline()
+        case _:
+            return question.cancel()
 
 
 def _shown(question: Question) -> Json:

@@ -15,7 +15,7 @@ from tercet.host.approval import Policy
 from tercet.host.web.board import Board
 from tercet.host.web.link import Link
 from tercet.host.web.logs import Log, WireLog, without_terminal_codes
-from tercet.host.web.questions import Questions
+from tercet.host.web.questions import ask_user
 from tercet.host.web.review import reviewer
 from tercet.host.web.sandbox import Sandboxes
 from tercet.protocol import VERSIONS, as_text, clip
@@ -32,7 +32,7 @@ class Workbench:
     ) -> None:
         """`options` are those of `Client`, and `port` is the page's."""
         self.board = Board()
-        self.questions = Questions(self.board)
+        self.ask = partial(ask_user, self.board)
         self.policy = Policy()
         self.sandboxes = Sandboxes(port, partial(self.print, level="app"))
         self.wire, self.output = WireLog(self.board), Log(self.board, "output")
@@ -78,7 +78,7 @@ class Workbench:
 
         return given | {
             "capabilities": _CAPABILITIES,
-            "on_question": partial(self.questions.ask, name),
+            "on_question": partial(self.ask, name),
             "on_log": partial(self._logged, name),
             "log_level": "debug",
             "on_wire": also("on_wire", self.wire.record),

@@ -22,7 +22,7 @@ const STATES = {
 const isPlain = (result) => !result.isError && asList(result.content).every((each) => each?.type === "text");
 
 export function call(first, number) {
-  const { name, server, arguments: given, annotations, asked, skill } = first;
+  const { name, server, arguments: given, annotations, asked, skill, other_skill_servers: others } = first;
   const marks = [annotations && hints(annotations), !asked && badge("ran unasked")];
   const [verb, what] = skill ? ["reads the skill", text(skill.frontmatter?.name)] : ["calls", name];
   const title = h("span.beside", null, h("span", null, heading("Model", verb, what, server)), marks);
@@ -34,7 +34,14 @@ export function call(first, number) {
   const approval = slot("div.stack", (question) => {
     const answer = (allowed) => () => tell("answer", { question, answer: allowed });
     const buttons = [button("Allow", answer(true), "primary"), button("Deny", answer(false))];
-    return question && [skill && skillSummary(first), h("div.actions", null, buttons)];
+    const warning = `This goes to ${server}, and the model is following a skill of ${others.join(", ")}.`;
+    return (
+      question && [
+        skill && skillSummary(skill),
+        others.length > 0 && h("p.flag.warning", null, warning),
+        h("div.actions", null, buttons),
+      ]
+    );
   });
   const bar = slot("div", (isRunning, update) => isRunning && progress(update));
   const back = withdrawal(number);
@@ -78,14 +85,9 @@ export function call(first, number) {
 }
 
 /** What a yes covers. */
-function skillSummary({ server, skill: { frontmatter, resources }, other_skill_servers: others }) {
+function skillSummary({ frontmatter, resources }) {
   const covers = Array.isArray(resources)
     ? `Allow covers its ${count(resources.length, "file")}, as they are now.`
     : "Its files have no digests, so each read asks.";
-  const warning = `It comes from ${server}, and the model is following a skill of ${others.join(", ")}.`;
-  return [
-    h("p", null, visible(text(frontmatter?.description))),
-    h("p.hint", null, covers),
-    others.length > 0 && h("p.flag.warning", null, warning),
-  ];
+  return [h("p", null, visible(text(frontmatter?.description))), h("p.hint", null, covers)];
 }
