@@ -98,7 +98,7 @@ async def test_a_page_is_hidden_with_its_tools(page, server, options):
     front = Server("front")
     front.mount(shop(App(page), server, **options), prefix="shop")
     async with Client(front, as_caller=Caller("ann", scopes=["staff"]), capabilities=CAPABILITY) as ann:
-        assert '["shop_",[]]' in (await ann.read_resource(URI)).contents[0].text
+        assert '"prefix":"shop_"' in (await ann.read_resource(URI)).contents[0].text
     async with Client(front, as_caller=Caller("eve"), capabilities=CAPABILITY) as eve:
         assert await eve.list_resources() == []
         with pytest.raises(ProtocolError, match="not found"):

@@ -188,8 +188,10 @@ async def test_the_official_script_reaches_its_own_servers_tools_under_prefixes(
         mcp.mount(counter(name, page), prefix=name)
     twice = mounted(proxy(mounted(counter("far", page), "b")), "a")
     mcp.mount(twice)
+    mcp.mount(proxy(counter("near", page), prefix="g"), prefix="c")
     async with host.connected(mcp):
-        for tool, name in (("show", "top"), ("one_show", "one"), ("two_show", "two"), ("a_b_show", "far")):
+        names = {"show": "top", "one_show": "one", "two_show": "two", "a_b_show": "far", "c_g_show": "near"}
+        for tool, name in names.items():
             await expect((await host.show(tool)).locator("body")).to_have_text(f"Shown by {name}")
 
 

@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from tercet import Caller, Client, MethodEntry, ProtocolError, Server, ToolEntry
+from tercet.apps import UPSTREAM
 from tercet.gateway import Gateway, proxy
 from tercet.gateway.apps import CAPABILITY, EXTENSION
 from tercet.gateway.rules import Rules
@@ -60,10 +61,11 @@ async def test_an_app_works_under_prefixes(outer, inner, defer):
         listed = await tools(host)
         meta = listed["b_show"]["_meta"]
         assert meta["ui"] == {"resourceUri": "ui://b+board/page.html"}
-        assert await read(host, meta["ui/resourceUri"]) == "<p>board"
-        for name in ("show", "refresh", "assign"):  # As the page calls them.
-            assert (audiences(listed)[name], await text(host, name)) == (["app"], f"board {name}")
-        assert "purge" not in listed
+        page = await read(host, meta["ui/resourceUri"])
+        assert page.startswith("<p>board")
+        for name in ("show", "refresh", "assign"):
+            assert f'["{name}","b_{name}"]' in page and name not in listed
+            assert f"b_{name}" in listed and await text(host, f"b_{name}") == f"board {name}"
         for_model = {name for name, audience in audiences(listed).items() if audience != ["app"]}
         assert {"b_show"} <= for_model and ("b_assign" in for_model) != defer
         if defer:
@@ -84,26 +86,44 @@ async def test_a_host_without_apps_gets_no_app_only_tool(defer):
 
 async def test_an_apps_calls_keep_the_rules_and_its_data_stays_whole():
     rules = {"hide": ["b_refresh"], "tools": {"assign": {"confirm": True}}, "result_tokens": 300}
-    options = {
-        "capabilities": {**CAPABILITY, "elicitation": {}},
-        "on_question": lambda asked: asked.decline(),
-    }
+    options = {"capabilities": CAPABILITY, "on_question": lambda asked: asked.decline()}
     async with Client(proxy(board(), prefix="b", **rules), **options) as host:
-        assert "refresh" not in await tools(host)
-        assert "did not confirm" in await text(host, "assign")
+        (page,) = (await host.read_resource(PAGE)).contents
+        assert "b_refresh" not in await tools(host) and "b_refresh" not in page.text
+        assert "did not confirm" in await text(host, "b_assign")
         drawn = await host.call_tool("b_show", {"times": 1000})
         assert "An excerpt" in drawn.content[0].text
         assert drawn.structured_content == {"rows": "board show " * 1000}
-        assert "An excerpt" not in await text(host, "show", times=1000)
+        own = await host.call_tool("b_show", {"times": 1000}, meta=page["_meta"])
+        assert "An excerpt" not in own.content[0].text
 
 
-async def test_no_app_reaches_another_servers_page_or_tool(caplog):
-    async with Client(of_several(board("one"), board("two")), capabilities=CAPABILITY) as host:
+@pytest.mark.parametrize("version", ERAS)
+@pytest.mark.parametrize("defer", [False, True])
+@pytest.mark.parametrize("nested", [False, True])
+async def test_no_app_reaches_another_servers_page_or_tool(version, defer, nested):
+    gateway = of_several(board("one"), board("two"), defer=defer)
+    async with Client(
+        proxy(gateway) if nested else gateway, version=version, capabilities=CAPABILITY
+    ) as host:
         listed = await tools(host)
-        for name in ("one", "two"):
-            assert await read(host, listed[f"{name}_show"]["_meta"]["ui"]["resourceUri"]) == f"<p>{name}"
-        assert "refresh" not in listed
-    assert "Apps of the server one cannot call 'refresh'" in caplog.text
+        uris = {name: listed[f"{name}_show"]["_meta"]["ui"]["resourceUri"] for name in ("one", "two")}
+        for own, other in (("one", "two"), ("two", "one")):
+            (page,) = (await host.read_resource(uris[own])).contents
+            assert page.text.startswith(f"<p>{own}") and f'["refresh","{own}_refresh"]' in page.text
+            meta = {UPSTREAM: page["_meta"][UPSTREAM]}
+            assert (await host.call_tool(f"{own}_refresh", meta=meta)).content[0].text == f"{own} refresh"
+            with pytest.raises(ProtocolError, match="Unknown tool"):
+                await host.call_tool(f"{other}_assign", meta=meta)
+            with pytest.raises(ProtocolError, match="not found"):
+                await host.request("resources/read", {"uri": uris[other], "_meta": meta})
+            if defer:
+                assert (
+                    await host.call_tool("call_write_tool", {"name": f"{other}_assign"}, meta=meta)
+                ).is_error
+            if not nested:
+                found = await host.request("resources/list", {"_meta": meta})
+                assert [each["uri"] for each in found["resources"]] == [uris[own]]
 
 
 def teacher(name, *topics):

@@ -9,13 +9,14 @@ from tercet.apps.negotiation import (
     has_apps,
     visibility_of,
 )
-from tercet.apps.prefix import with_prefixed_calls
 from tercet.apps.registration import ServerApps
+from tercet.apps.renaming import UPSTREAM, with_prefixed_calls, with_renamed_calls
 
 __all__ = [
     "CAPABILITY",
     "EXTENSION",
     "MIME_TYPE",
+    "UPSTREAM",
     "App",
     "Csp",
     "ServerApps",
@@ -23,4 +24,5 @@ __all__ = [
     "has_apps",
     "visibility_of",
     "with_prefixed_calls",
+    "with_renamed_calls",
 ]

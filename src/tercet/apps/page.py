@@ -8,7 +8,7 @@ from tercet import Request, ResourceEntry, Server, ToolEntry
 from tercet.apps.app import App
 from tercet.apps.inlining import Document
 from tercet.apps.negotiation import MIME_TYPE, has_apps
-from tercet.apps.prefix import with_prefixed_calls
+from tercet.apps.renaming import with_prefixed_calls
 from tercet.protocol import Json, as_json, present, resource_contents
 
 _SECONDS_BETWEEN_LOOKS = 0.3

@@ -8,7 +8,7 @@ from tercet import Request, ResourceEntry, Server, ToolEntry
 from tercet.apps.app import App
 from tercet.apps.negotiation import EXTENSION, MIME_TYPE, for_hosts_with_apps
 from tercet.apps.page import AppPage
-from tercet.apps.prefix import with_prefixed_calls
+from tercet.apps.renaming import with_prefixed_calls
 from tercet.protocol import Json, as_dict
 
 

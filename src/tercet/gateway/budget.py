@@ -58,8 +58,8 @@ class ResultBudget(Provider):
 
     async def _limited(self, entry: Entry | None, request: Request, call_next: Handler) -> Json:
         result = await call_next(request)
-        if entry and (entry.common or apps.is_app_only(entry.definition)):
-            return result  # What a common tool reads is judged by itself, and no model sees the other.
+        if apps.is_from_app(request) or (entry and (entry.common or apps.is_app_only(entry.definition))):
+            return result  # What a common tool reads is judged by itself, and no model sees the others.
         if request.method == "tools/list":
             return {**result, "tools": list(map(_without_schema, result["tools"]))}
         if request.method == "tools/call":

@@ -29,7 +29,7 @@ class Member(Provider):
         self._reviewed = reviewed
         self.uris = UriPrefix(rules.uri_prefix, None) if rules.uri_prefix else None
         self.pinned: set[str] = set()  # As clients see them.
-        self.aliases: list[Entry] = []
+        self.apps = apps.UpstreamApps(server.name)
         self._inner = server if isinstance(server, Upstream) else Mount(server)
         self._made: dict[Entry, Reshaped] = {}
         self._reshaping: Reshaping | None = None
@@ -41,6 +41,10 @@ class Member(Provider):
     @property
     def has_listed(self) -> bool:
         return _is_known(self._inner)
+
+    @property
+    def has_apps(self) -> bool:
+        return any(apps.page_of(each.definition) for each in self._inner.entries() if each.kind == "tool")
 
     def admits(self, request: Request) -> bool:
         return request.allows(frozenset(self.rules.scopes))
@@ -72,23 +76,25 @@ class Member(Provider):
         earlier = self.uris.schemes or () if self.uris else ()
         self.uris = UriPrefix(prefix if prefix[0].isalpha() else f"s{prefix}", frozenset({scheme, *earlier}))
 
-    def offered(self, reserved: Set[str]) -> list[Entry]:
+    def offered(self, reserved: Set[str], separates_apps: bool = False) -> list[Entry]:
         """What the gateway offers in place of the server's entries. No tool gets a `reserved` name."""
         own = list(self._inner.entries())
         names = {(each.kind, each.name) for each in own}
         # A name that has the prefix already gets it again only where it would be taken for another's.
         taken = {(kind, f"{self.rules.prefix}_{name}") for kind, name in names} & names
-        has_apps = any(apps.page_of(each.definition) for each in own if each.kind == "tool")
-        reshaping = Reshaping(self.server.name, self.rules, self.uris, reserved, taken, has_apps)
+        reshaping = Reshaping(
+            self.server.name, self.rules, self.uris, reserved, taken, self.apps, separates_apps
+        )
         before = self._made if reshaping == self._reshaping else {}
         self._made = {each: before.get(each) or reshaping.applied(self._guarded(each)) for each in own}
         self._reshaping = reshaping
         self._learn_names()
         if not any(self._unmatched(*_GUARDS)):
             self._cleared |= self._names["tools"]
-        allowed = [made for each, made in self._made.items() if self._is_cleared(each)]
-        self.aliases = [made.alias for made in allowed if made.alias]
-        return [each for made in allowed for each in made.entries] + [STORED_RESULTS] * self.rules.has_budget
+        allowed = {each: made for each, made in self._made.items() if self._is_cleared(each)}
+        self.apps.tools = {each.name: made.tool for each, made in allowed.items() if made.tool}
+        entries = [each for made in allowed.values() for each in made.entries]
+        return entries + [STORED_RESULTS] * self.rules.has_budget
 
     def problems(self) -> Iterator[str]:
         """Where the rules do not fit what the upstream last offered."""

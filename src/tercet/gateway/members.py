@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Set
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from hashlib import sha256
 from typing import TypeGuard
 
 from tercet import Entry, MethodEntry, Provider, Request, SettingError, skills
@@ -26,13 +27,17 @@ class Members(Provider):
         self._reserved = reserved
         self._entries: list[Entry] | None = None
         self._clashes: list[str] = []
-        self._lost_aliases: list[str] = []
+        self._has_had_apps = False  # A page stays open after its tool has gone.
         self._reported: set[str] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def add(self, member: Member) -> None:
         self.all.append(member)
         self.include(member)
+        # The same on every worker, and other than that of a gateway behind this one.
+        names = sha256(repr(sorted(each.server.name for each in self.all)).encode())
+        for each in self.all:
+            each.apps.gateway = names.hexdigest()[:12]
         self.changed()
 
     def entries(self) -> Iterable[Entry]:
@@ -71,9 +76,7 @@ class Members(Provider):
 
     def report(self) -> None:
         """Once serving has begun, a misfit is logged, and what it might have guarded is withheld."""
-        problems = (
-            self._problems() + [text for each in self.all for text in each.warnings()] + self._lost_aliases
-        )
+        problems = self._problems() + [text for each in self.all for text in each.warnings()]
         if self.is_reporting:
             for problem in problems:
                 if problem not in self._reported:
@@ -93,8 +96,9 @@ class Members(Provider):
         merged: dict[tuple[str, str], tuple[Member, Entry]] = {}
         shared: list[Entry] = []
         self._clashes = []
+        self._has_had_apps = self._has_had_apps or any(each.has_apps for each in self.all)
         for member in self.all:
-            for entry in member.offered(reserved):
+            for entry in member.offered(reserved, self._has_had_apps and len(self.all) > 1):
                 if isinstance(entry, MethodEntry) and entry.name in skills.METHODS:
                     shared.append(replace(entry, merge=skills.merge))
                     continue
@@ -107,19 +111,7 @@ class Members(Provider):
                     )
         self.pinned.clear()
         self.pinned.update(*(each.pinned for each in self.all))
-        names = [*reserved, *(name for kind, name in merged if kind == "tool")]
-        return [*(entry for _, entry in merged.values()), *self._aliases(names), *shared]
-
-    def _aliases(self, taken: list[str]) -> list[Entry]:
-        """A call does not say which app made it, so a name that is not one server's alone gets no alias."""
-        aliases = [(member, alias) for member in self.all for alias in member.aliases]
-        counts = Counter([*taken, *(alias.name for _, alias in aliases)])
-        self._lost_aliases = [
-            f"Apps of the server {member.server.name} cannot call {alias.name!r}: another server has it too."
-            for member, alias in aliases
-            if counts[alias.name] > 1
-        ]
-        return [alias for _, alias in aliases if counts[alias.name] == 1]
+        return [*(entry for _, entry in merged.values()), *shared]
 
     def _set_uris_apart(self) -> None:
         """Where servers have the same URI, all get a prefix, so that none is taken for another's."""

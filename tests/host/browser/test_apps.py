@@ -30,8 +30,8 @@ STOCK_PAGE = """
 <p id="input"></p><button id="add">Add one</button>
 <script type="module">
   const show = (result) => (input.textContent = result.content[0].text);
-  const host = await tercet.connect({ onResult: show });
-  add.onclick = async () => show(await host.callTool("add_one"));
+  globalThis.app = await tercet.connect({ onResult: show });
+  add.onclick = async () => show(await app.callTool("add_one"));
 </script>
 """
 
@@ -239,17 +239,26 @@ def test_the_apps_of_two_servers_are_apart_and_neither_may_declare_the_other(pag
     assert len(origins) == 2
 
 
-def test_an_app_on_tercets_bridge_works_behind_a_gateway_with_a_prefix(page, tmp_path):
+def test_behind_a_deferring_gateway_an_app_reaches_its_own_server_alone(page, tmp_path):
     (tmp_path / "stock.html").write_text(STOCK_PAGE)
-    (file := tmp_path / "stock.py").write_text(STOCK)
-    command = json.dumps([*TERCET, "run", str(file)])
-    (gateway := tmp_path / "gateway.toml").write_text(
-        f'[servers.stock]\ncommand = {command}\nprefix = "east"'
-    )
+    text = "defer = true\n"
+    for name in ("east", "west"):
+        (file := tmp_path / f"{name}.py").write_text(STOCK.replace("4 boxes", f"4 boxes in the {name}"))
+        text += f'[servers.{name}]\ncommand = {json.dumps([*TERCET, "run", str(file)])}\nprefix = "{name}"\n'
+    (gateway := tmp_path / "gateway.toml").write_text(text)
     with ui(gateway) as url:
         page.goto(url)
-        view = view_in(call(page, "east_show_stock"))
+        view = view_in(call(page, re.compile("^west_show_stock")))
         expect(view).to_contain_text("3 boxes")
         press(view, "Add one")
         press(page, "Allow")
-        expect(view).to_contain_text("4 boxes")
+        expect(view).to_contain_text("4 boxes in the west")
+        assert "offered no tool east_add_one" in begin(view, "callTool('east_add_one')")()
+        # A page can leave out the gateway's script, so the host must hold it to its server too.
+        view.evaluate("""() => {
+            const params = { uri: "ui://east+stock/stock.html", _meta: {} };
+            onmessage = ({ data }) => data.id === "raw" && (input.textContent = data.error.message);
+            const message = { jsonrpc: "2.0", id: "raw", method: "resources/read", params };
+            frameElement.ownerDocument.defaultView.postMessage(message, "*");
+        }""")
+        expect(view).to_contain_text("not found")

@@ -23,7 +23,7 @@ _NO_RULE = ToolRule()
 class Reshaped(NamedTuple):
     entries: list[Entry]
     hidden: Sequence[Entry] = ()  # Those whose new name `hide` matches.
-    alias: Entry | None = None  # A renamed tool under its own name, by which the server's apps call it.
+    tool: Entry | None = None  # The one that does just what the upstream's tool does.
     misfit: Misfit | None = None
 
 
@@ -34,11 +34,12 @@ class Reshaping:
     uris: UriPrefix | None
     reserved: Set[str]  # The names of the gateway's own tools.
     taken: Set[tuple[str, str]]  # Kinds and names that another entry gets through the prefix.
-    has_apps: bool
+    upstream_apps: apps.UpstreamApps
+    separates_apps: bool
 
     def applied(self, own: Entry) -> Reshaped:
         if own.common:
-            return Reshaped([own])
+            return Reshaped([own], tool=own if own.kind == "tool" else None)
         if own.kind == "tool" and not self.rules.shows(own.name):
             return Reshaped([])
         try:
@@ -46,8 +47,9 @@ class Reshaping:
         except Misfit as error:  # Without its rule, the tool might do what the rule is there to stop.
             return Reshaped([], misfit=error)
         hidden = [x for x in made if "tool" in (own.kind, x.kind) and matches(x.name, self.rules.hide)]
-        shown = [each for each in made if each not in hidden]
-        return Reshaped([self._limited(each, own) for each in shown], hidden, self._alias(shown, own))
+        shown = [self._for_apps(self._limited(each, own)) for each in made if each not in hidden]
+        is_whole = [each.kind for each in shown] == [own.kind] == ["tool"] and not self._rule(own).split
+        return Reshaped(shown, hidden, shown[0] if is_whole else None)
 
     def _rule(self, own: Entry) -> ToolRule:
         return self.rules.tools.get(own.name, _NO_RULE) if own.kind == "tool" else _NO_RULE
@@ -84,14 +86,9 @@ class Reshaping:
         tokens = self._rule(own).result_tokens or self.rules.result_tokens
         return ResultBudget(tokens).applied(entry) if tokens and entry.kind in ("tool", "resource") else entry
 
-    def _alias(self, shown: list[Entry], own: Entry) -> Entry | None:
-        if not (self.has_apps and own.kind == "tool" and len(shown) == 1) or self._rule(own).split:
-            return None
-        (tool,) = shown
-        if tool.kind != "tool" or tool.name == own.name or not apps.may_be_called(tool.definition):
-            return None
-        tool = replace(tool, definition=apps.app_only(tool.definition))
-        return apps.for_hosts_with_apps(renamed(tool, own.name))
+    def _for_apps(self, entry: Entry) -> Entry:
+        entry = self.upstream_apps.serving_pages(entry)
+        return self.upstream_apps.hidden_from_other_apps(entry) if self.separates_apps else entry
 
 
 def _stripped(entry: Entry) -> Entry:

@@ -20,7 +20,6 @@ from tercet import (
     UnlistedEntry,
     provider_token,
 )
-from tercet.apps import with_prefixed_calls
 from tercet.client import Client, ClientError, NotConnected
 from tercet.gateway import apps, skills
 from tercet.gateway.upstream.claims import Claims
@@ -204,7 +203,6 @@ class Upstream(Provider):
         self._claims.learn_from_result(result)
         if request.method == "resources/read":
             private = {"cacheScope": "private"}
-            result = with_prefixed_calls(result, request)
             return {"ttlMs": 0, **private, **result, **(private if session.caller else {})}
         return result
 

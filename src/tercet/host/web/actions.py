@@ -109,10 +109,11 @@ class AppCall(Action):
     frame: str
     name: str
     arguments: Json
+    meta: Json
 
     async def run(self, scene: Scene) -> Json:
         link = scene.bench.link(self.server)
-        return await apps.call_tool(scene.bench, link, self.frame, self.name, self.arguments)
+        return await apps.call_tool(scene.bench, link, self.frame, self.name, self.arguments, self.meta)
 
 
 class AppLog(Action):

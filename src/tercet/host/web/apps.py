@@ -9,7 +9,7 @@ from pathlib import Path
 from watchfiles import DefaultFilter, awatch
 
 from tercet import ProtocolError
-from tercet.apps import MIME_TYPE, visibility_of
+from tercet.apps import MIME_TYPE, UPSTREAM, visibility_of
 from tercet.client import ClientError
 from tercet.host.web.link import Link
 from tercet.host.web.workbench import Workbench
@@ -34,7 +34,7 @@ async def follow_page(bench: Workbench, link: Link, uri: str, on_page: Callable[
             stale.clear()
 
 
-async def call_tool(bench: Workbench, link: Link, frame: str, name: str, arguments: Json) -> Json:
+async def call_tool(bench: Workbench, link: Link, frame: str, name: str, arguments: Json, meta: Json) -> Json:
     """An app's call waits for the user just as a model's would. One that is not listed always does."""
     listed = [tool for tool in await link.live().list_tools(fresh=True) if tool["name"] == name]
     if not all("app" in visibility_of(tool) for tool in listed):
@@ -44,7 +44,7 @@ async def call_tool(bench: Workbench, link: Link, frame: str, name: str, argumen
         call = {"frame": frame, "name": name, "arguments": arguments, "annotations": annotations}
         if await bench.board.ask("appCall", call) is not True:
             raise ClientError("The user denied this call, so it did not run.")
-    return await link.request("tools/call", {"name": name, "arguments": arguments})
+    return await link.request("tools/call", {"name": name, "arguments": arguments, "_meta": meta})
 
 
 async def _page(bench: Workbench, link: Link, uri: str) -> Json:
@@ -55,7 +55,8 @@ async def _page(bench: Workbench, link: Link, uri: str) -> Json:
     if found is None:
         raise ClientError(f"{clip(uri)} must have the type {MIME_TYPE}.")
     listed: Json = next((each for each in link.catalog["resources"] if each["uri"] == uri), {})
-    settings = as_dict(as_dict(found.get("_meta")).get("ui") or as_dict(listed.get("_meta")).get("ui"))
+    meta = as_dict(found.get("_meta"))
+    settings = as_dict(meta.get("ui") or as_dict(listed.get("_meta")).get("ui"))
     others = [each.url for each in bench.links.values() if each is not link and each.url]
     csp, refused = bench.sandboxes.allowed(as_dict(settings.get("csp")), others)
     return {
@@ -63,6 +64,8 @@ async def _page(bench: Workbench, link: Link, uri: str) -> Json:
         "origin": bench.sandboxes.origin(link.name, uri, csp),
         "csp": csp,
         "refused": refused,
+        # It goes with each of the app's requests, so that a gateway keeps the app to its own server.
+        "meta": {key: value for key, value in meta.items() if key == UPSTREAM},
         "permissions": sorted(as_dict(settings.get("permissions"))),
     }
 

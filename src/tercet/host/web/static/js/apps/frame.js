@@ -56,7 +56,7 @@ export function appFrame({ server, tool, input, entry }) {
     view = open(page);
   }
 
-  function open({ html, origin, csp, permissions }) {
+  function open({ html, origin, csp, permissions, meta }) {
     const granted = permissions.filter((name) => Object.hasOwn(FEATURES, name));
     const allow = granted.map((name) => FEATURES[name]).join("; ");
     const sandbox = { csp, permissions: Object.fromEntries(granted.map((name) => [name, {}])) };
@@ -69,7 +69,7 @@ export function appFrame({ server, tool, input, entry }) {
     const closed = new AbortController();
     let isReady = false;
     const handlers = {
-      ...requests.handlers,
+      ...requests.handlers(meta),
       "ui/notifications/sandbox-proxy-ready"() {
         isReady = false;
         line.notify("ui/notifications/sandbox-resource-ready", { html, allow, ...sandbox });

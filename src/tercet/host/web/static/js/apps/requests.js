@@ -60,16 +60,16 @@ export function appRequests({ server, uri, entry }, ended) {
     return promise.finally(() => setTimeout(() => card.remove()));
   }
 
-  const relay = (method) => async (params, signal) =>
-    (await act("request", { server, method, params: { uri: params.uri, cursor: params.cursor } }, { signal }))
-      .result;
+  const relay = (method, _meta) => async ({ uri, cursor }, signal) =>
+    (await act("request", { server, method, params: { uri, cursor, _meta } }, { signal })).result;
 
-  const handlers = {
+  /** `meta` came with the page, and the app cannot change it. */
+  const handlers = (meta) => ({
     ping: () => ({}),
     "tools/call": ({ name, arguments: given }, signal) =>
-      act("appcall", { server, frame, name, arguments: given ?? {} }, { signal }),
-    "resources/read": relay("resources/read"),
-    "resources/list": relay("resources/list"),
+      act("appcall", { server, frame, name, arguments: given ?? {}, meta }, { signal }),
+    "resources/read": relay("resources/read", meta),
+    "resources/list": relay("resources/list", meta),
     "notifications/message": ({ level, data }) =>
       tell("applog", { server, text: `${text(level)}: ${text(data)}` }),
     async "ui/open-link"({ url }, signal) {
@@ -93,7 +93,7 @@ export function appRequests({ server, uri, entry }, ended) {
       if (entry) await act("appcontext", { entry, uri, text: said });
       fill(context, said && folded("What the app tells the model", () => longText(visible(said))));
     },
-  };
+  });
   watch("appCall", showCalls, { signal: ended });
   return { element, context, handlers };
 }
