@@ -262,3 +262,5 @@ def test_behind_a_deferring_gateway_an_app_reaches_its_own_server_alone(page, tm
             frameElement.ownerDocument.defaultView.postMessage(message, "*");
         }""")
         expect(view).to_contain_text("not found")
+        page.get_by_role("tab", name="Token budget").click()
+        expect(page.get_by_text("5 tools, sent with every request")).to_be_visible()

@@ -10,7 +10,8 @@ const MAX_BARS = 40;
 const MAX_FINDINGS = 500;
 
 export function budget() {
-  const { tokens, tools, servers: byServer, savings, budget: limit, unchecked } = report();
+  const { tokens, servers: byServer, savings, budget: limit, unchecked } = report();
+  const tools = report().tools.filter((tool) => tool.tokens > 0); // No model is sent an app's own tools.
   if (unchecked.length === servers().length) return notChecked();
   if (!tools.length)
     return empty("No tokens", "Only tools cost tokens before the conversation starts, and there are none.");
