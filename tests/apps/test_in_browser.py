@@ -1,5 +1,6 @@
 """Tercet's pages in Chromium, under the official package's host bridge."""
 
+import asyncio
 import shutil
 import sqlite3
 import sys
@@ -236,3 +237,44 @@ async def test_the_bridge_speaks_the_whole_protocol(host, tmp_path):
         await expect(app.locator("body")).to_contain_text("gone")
         page.write_text("<p>A page with no script")
         await expect((await host.show("show")).locator("p")).to_be_visible()
+
+
+async def test_a_page_reads_its_own_resources_under_a_uri_prefix(host, tmp_path):
+    (page := tmp_path / "page.html").write_text("""<body><script type="module">
+        const host = await tercet.connect();
+        const [note] = (await host.readResource("notes://a")).contents;
+        document.body.append(note.uri, " ", (await host.readResource(note.uri)).contents[0].text);
+        </script>""")
+    mcp = counter("one", page)
+    mcp.add_resource(lambda: "note", "notes://a", name="a")
+    async with host.connected(proxy(mcp, uri_prefix="b")):
+        await expect((await host.show("show")).locator("body")).to_have_text("b+notes://a note")
+
+
+async def test_the_matches_show_while_the_queue_waits_for_approval(host, tmp_path):
+    async def hold_queue(request, call_next):
+        if request.params.get("name") == "load_queue":
+            await approved.wait()
+        return await call_next(request)
+
+    approved, mcp = asyncio.Event(), Server("outer", middleware=[hold_queue])
+    mcp.mount(tickets_server(tmp_path / "desk.db"))
+    async with host.connected(mcp):
+        await host.client.call_tool("create_ticket", {"title": "Printer jams", "body": ""})
+        app = await host.show("search_tickets", {"status": "open"})
+        await expect(app.locator("#summary")).to_have_text("1 match")
+        approved.set()
+        await expect(app.locator("#summary")).to_have_text("1 open ticket")
+
+
+@pytest.mark.parametrize(
+    "ascending",
+    [["-Infinity", -40, -5, 2.25, 2.5, "n/a"], ["2026-01-02 10:00:00.25", "2026-01-02 10:00:00.5"]],
+    ids=["mixed", "times"],
+)
+async def test_a_column_sorts_by_value(host, database, ascending):
+    sql = "VALUES " + ", ".join(["(?)"] * len(ascending))
+    async with host.connected(sql_server(database)):
+        app = await host.show("query_database", {"sql": sql, "parameters": ascending[::-1]})
+        await app.locator("th button").click()
+        await expect(app.locator("td")).to_have_text(list(map(str, ascending)))

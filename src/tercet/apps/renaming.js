@@ -1,6 +1,6 @@
 // A mount or a gateway gives tools names that their page does not know. They are put in on the way to the host, so
 // this works whichever library the page uses. A tool that is not in `names` gets the `prefix`, or else is refused.
-function renameCalls({ names, prefix, key, upstream }) {
+function renameCalls({ names, prefix, uriStarts = [], key, upstream }) {
   const [host, offered] = [window.parent, new Map(names)];
   const proxy = {
     postMessage(message, ...rest) {
@@ -11,6 +11,9 @@ function renameCalls({ names, prefix, key, upstream }) {
         if (!offered.has(params.name) && !prefix) return refuse(message.id, params.name);
         params.name = offered.get(params.name) ?? prefix + params.name;
       }
+      // A URI that the page got in a result has been changed already.
+      const [from, to] = uriStarts.find(([start]) => params.uri?.startsWith(start)) ?? [];
+      if (to && !params.uri.startsWith(to)) params.uri = to + params.uri.slice(from.length);
       host.postMessage({ ...message, params }, ...rest);
     },
   };

@@ -22,10 +22,20 @@ def with_prefixed_calls(result: Json, request: Request) -> Json:
     return _with_script(result, {"names": [[name, name] for name in common], "prefix": request.prefix})
 
 
-def with_renamed_calls(result: Json, names: Mapping[str, str], upstream: Mapping[str, str]) -> Json:
-    """The same for a gateway. The page calls only the tools in `names`, and says whose page it is."""
+def with_renamed_calls(
+    result: Json, names: Mapping[str, str], uri_starts: Mapping[str, str], upstream: Mapping[str, str]
+) -> Json:
+    """The same for a gateway. The page calls only the tools in `names`, and says whose page it is.
+
+    In a URI that it reads, the first of `uri_starts` that fits is replaced.
+    """
     contents = [_marked(as_dict(each), upstream) for each in as_list(result.get("contents"))]
-    settings = {"names": list(names.items()), "key": UPSTREAM, "upstream": upstream}
+    settings = {
+        "names": list(names.items()),
+        "uriStarts": list(uri_starts.items()),
+        "key": UPSTREAM,
+        "upstream": upstream,
+    }
     return _with_script({**result, "contents": contents}, settings)
 
 

@@ -50,6 +50,7 @@ class UpstreamApps:
     def __init__(self, server: str) -> None:
         self.gateway = ""  # Tells this gateway from others that a page comes through.
         self.tools: dict[str, Entry] = {}  # As they are offered, by the names that the pages use.
+        self.uri_starts: dict[str, str] = {}
         self._server = server
 
     def serving_pages(self, entry: Entry) -> Entry:
@@ -73,5 +74,5 @@ class UpstreamApps:
         if "contents" not in result:
             return result
         names = {own: tool.name for own, tool in self.tools.items() if allows(tool, request)}
-        result = with_renamed_calls(result, names, {self.gateway: self._server})
+        result = with_renamed_calls(result, names, self.uri_starts, {self.gateway: self._server})
         return {**with_prefixed_calls(result, request), "cacheScope": "private"}

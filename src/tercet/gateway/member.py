@@ -93,6 +93,7 @@ class Member(Provider):
             self._cleared |= self._names["tools"]
         allowed = {each: made for each, made in self._made.items() if self._is_cleared(each)}
         self.apps.tools = {each.name: made.tool for each, made in allowed.items() if made.tool}
+        self.apps.uri_starts = self.uris.starts() if self.uris else {}
         entries = [each for made in allowed.values() for each in made.entries]
         return entries + [STORED_RESULTS] * self.rules.has_budget
 

@@ -21,6 +21,11 @@ class UriPrefix:
         kept = apps.SCHEME if uri.startswith(apps.SCHEME) else ""  # Hosts know an app's page by its scheme.
         return f"{kept}{self.prefix}+{uri.removeprefix(kept)}"
 
+    def starts(self) -> dict[str, str]:
+        """`outward` as a table: the first start that a URI has is replaced."""
+        others = [""] if self.schemes is None else [f"{each}:" for each in sorted(self.schemes)]
+        return {start: self.outward(start) for start in (apps.SCHEME, *others)}
+
     def inward(self, uri: str) -> str | None:
         """None for a URI that is not this upstream's."""
         inner = uri.replace(f"{self.prefix}+", "", 1)

@@ -1,4 +1,5 @@
 const ROWS_AT_ONCE = 1000;
+const TIME = /^(\d{4}-\d\d-\d\d[ T])?\d\d:\d\d/;
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 // Decimals and very large integers arrive as text. A code such as 007 is no number.
@@ -9,11 +10,19 @@ function isNumeric(rows, column) {
   return values.length > 0 && values.every(isNumber);
 }
 
+const byText = (a, b) => collator.compare(String(a), String(b));
+
+// A column may hold both numbers and text. Numbers come first, and text breaks the ties of very long ones.
+function byValue(a, b) {
+  const [first, second] = [a, b].map((value) => isNumber(value) || /^-?Infinity$/.test(value));
+  return first && second ? a - b || Math.sign(a) * byText(a, b) : second - first || byText(a, b);
+}
+
 // NULL comes last in both directions.
 function sorted(rows, { column, direction }) {
-  const numeric = isNumeric(rows, column);
-  const byText = (a, b) => collator.compare(String(a), String(b));
-  const compare = numeric ? (a, b) => a - b || Math.sign(a) * byText(a, b) : byText;
+  // The collator would put .5 seconds before .25.
+  const isTime = rows.every(({ [column]: value }) => value === null || TIME.test(value));
+  const compare = isTime ? (a, b) => (a > b) - (a < b) : byValue;
   return [...rows].sort(({ [column]: a }, { [column]: b }) =>
     a === null || b === null ? (a === null) - (b === null) : direction * compare(a, b),
   );

@@ -17,18 +17,19 @@ const ACTIONS = [
 ];
 
 let host, matches, queue;
-let showsQueue = false;
+let [showsQueue, opensOnQueue] = [false, false];
 const changes = [];
 
 function onInput({ query, status, agent_email }) {
-  showsQueue = status === "open" && !query && !agent_email;
+  opensOnQueue = status === "open" && !query && !agent_email;
 }
 
 function onResult(result, connected) {
   host = connected;
   try {
     matches = dataOf(result);
-    show(showsQueue);
+    show(false); // The host may ask the user before it loads the queue.
+    if (opensOnQueue) show(true);
   } catch (error) {
     fail(error);
   }
