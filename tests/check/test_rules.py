@@ -20,6 +20,8 @@ from tercet.check import (
 from tercet.check.examples import ADDITIVE, DESTRUCTIVE, INTEGER, READ_ONLY, TEXT, tool
 from tercet.check.formats.manual import rules_page
 from tercet.check.inventory import Observation
+from tercet.check.rules import dangling_reference
+from tercet.protocol import nearest
 from tests.support.processes import ROOT
 
 CHANGES = ("assign", "close", "delete")
@@ -816,3 +818,28 @@ def test_a_tool_that_only_an_app_calls_costs_nothing():
         report = review({"shop": {"tools": [PRICE, *hidden]}}, Settings(budget=budget))
         assert report.tokens == alone
         assert not {"over-budget", "large-catalog", "heavy-tool"} & {each.rule for each in report.findings}
+
+
+def test_a_missing_tool_is_compared_with_few_others(monkeypatch):
+    compared = []
+    monkeypatch.setattr(
+        dangling_reference, "nearest", lambda name, known: compared.append(len(known)) or nearest(name, known)
+    )
+    many = [tool(f"get_shelf_{n}", "One shelf.") for n in range(100)]
+    [finding] = found("dangling-reference", *many, tool("get_books", "Call get_book first."))
+    assert "'get_books'" in finding.fix
+    assert compared == [dangling_reference.CANDIDATES]
+
+
+def test_a_suggested_name_keeps_its_capitals():
+    tools = [tool(f"API-get-{noun}", "From the shop.", READ_ONLY) for noun in ("book", "books")]
+    assert [each.remedy for each in found("name-collision", *tools)] == [Rename("API-list-books")]
+
+
+def test_a_search_by_filter_and_a_look_up_of_several_ids_are_no_family():
+    assert not found(
+        "api-shaped",
+        tool("get_orders", "These orders.", READ_ONLY, ids={"type": "array", "items": TEXT}),
+        tool("get_orders_by_filter", "The orders that match.", READ_ONLY, query=TEXT),
+        tool("get_archived_orders", "Those of past years.", READ_ONLY),
+    )

@@ -219,7 +219,9 @@ class CheckedTool(CheckedItem):
         if self.name.isalnum() and not self.name.islower():
             joined = "".join(word.capitalize() for word in name)
             return joined if self.name[0].isupper() else joined[:1].lower() + joined[1:]
-        return ("-" if "-" in self.name and "_" not in self.name else "_").join(name)
+        capitals = {word.lower(): word for word in re.split(r"[_-]", self.name) if word.isupper()}
+        joint = "-" if "-" in self.name and "_" not in self.name else "_"
+        return joint.join(capitals.get(word, word) for word in name)
 
     @cached_property
     def nouns(self) -> frozenset[str]:

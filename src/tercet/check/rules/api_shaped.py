@@ -27,7 +27,8 @@ def _families(server: CheckedServer) -> Iterator[Fault]:
             is_relation = "for" in one.words and any(
                 each.required and each.is_identifier for each in one.parameters
             )
-            if entity and not is_relation and (field or _lists(one)):
+            takes_ids = any(each.required and "array" in each.types for each in one.parameters)
+            if entity and not is_relation and (field or not takes_ids) and (field or _lists(one)):
                 families[entity].append((one, field))
     for entity, everything in families.items():
         # A look-up by id earns its place beside a search.
@@ -60,7 +61,10 @@ def _look_up(one: CheckedTool) -> tuple[tuple[str, ...], str]:
     # In `list_linked_issues(issue_id)` the participle is a relation, not a state.
     kept = modifiers if stem(head) in taken else [word for word in modifiers if not _is_state(word)]
     entity = tuple(map(stem, filter(None, [*kept, head])))
-    return entity, "_".join(rest[cut + 1 :]) or ("status" if len(entity) < cut and _lists(one) else "")
+    field = "_".join(rest[cut + 1 :])
+    if field in ("filter", "filters", "query"):  # It is the search itself.
+        return entity, ""
+    return entity, field or ("status" if len(entity) < cut and _lists(one) else "")
 
 
 def _is_state(word: str) -> bool:

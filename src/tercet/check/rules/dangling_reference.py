@@ -1,13 +1,16 @@
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from tercet.apps import EXTENSION
 from tercet.check.examples import INTEGER, READ_ONLY, TEXT, tool, tools
 from tercet.check.inventory import CheckedItem, CheckedServer, Inventory
 from tercet.check.rule import Fault, Rule
-from tercet.check.words import OPERATIONS_THAT_READ, VERBS, listed, words
+from tercet.check.words import OPERATIONS_THAT_READ, VERBS, listed, stems, words
 from tercet.protocol import nearest
 
+CANDIDATES = 20  # How many tools a missing name is compared with, which keeps the work linear.
 _NAME = r"[a-z][a-z0-9]*(?:(?:[_-][a-z0-9]+)+|(?:[A-Z][a-z0-9]+)+)"
 _RECOMMENDED = re.compile(
     r"\b(?:[Uu]se|[Uu]sing|[Cc]all|[Cc]alling|[Rr]un|from|via|[Ss]ee"
@@ -58,6 +61,10 @@ def _missing_tools(server: CheckedServer) -> Iterator[Fault]:
     known |= {"_".join(one.own_words) for one in server.tools}
     starts = {one.words[0] for one in server.tools if one.words[1:]}
     styles = {_style(one.name) for one in server.tools}
+    with_word = defaultdict(list)
+    for one in server.tools:
+        for word in one.name_stems:
+            with_word[word].append(one.name)
     entries: list[CheckedItem | CheckedServer] = [server, *server.tools]
     for entry in entries:
         names = {name: None for text in entry.texts if " " in text for name in _RECOMMENDED.findall(text)}
@@ -70,7 +77,9 @@ def _missing_tools(server: CheckedServer) -> Iterator[Fault]:
             and (VERBS | OPERATIONS_THAT_READ).intersection(said[:2])
         ]
         if missing:
-            fix = f"Name a tool that is listed.{nearest(missing[0], server.tool_names)}"
+            rarest_first = sorted((with_word[word] for word in stems(missing[0])), key=len)
+            alike = islice(chain.from_iterable(rarest_first), CANDIDATES)
+            fix = f"Name a tool that is listed.{nearest(missing[0], set(alike))}"
             yield Fault(entry, f"Sends the model to {listed(missing)}, which the server does not list.", fix)
 
 
