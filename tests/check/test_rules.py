@@ -843,3 +843,15 @@ def test_a_search_by_filter_and_a_look_up_of_several_ids_are_no_family():
         tool("get_orders_by_filter", "The orders that match.", READ_ONLY, query=TEXT),
         tool("get_archived_orders", "Those of past years.", READ_ONLY),
     )
+
+
+def test_a_tool_that_also_deletes_is_never_advised_to_be_read_only():
+    one = tool("manage_order", "Get or delete an order.", action=choice("get", "delete"), order_id=TEXT)
+    [finding] = found("missing-annotations", one)
+    assert "readOnlyHint: true" not in finding.fix
+
+
+@pytest.mark.parametrize(("parent", "grows"), [("project_id", True), ("recipe_id", False)])
+def test_tasks_grow_only_in_a_container(parent, grows):
+    one = tool("list_tasks", "Its tasks.", READ_ONLY, **{parent: TEXT})
+    assert bool(found("unbounded-result", one)) == grows

@@ -91,7 +91,7 @@ def _notions(sentence: str, own_names: Collection[str]) -> Spans:
     words = [token[0] for token in tokens]
     spans: Spans = defaultdict(list)
     for at, (token, word) in enumerate(zip(tokens, words, strict=True)):
-        if token.lastgroup == "name" and word not in own_names:
+        if token.lastgroup in ("name", "peer") and word not in own_names:
             spans["foreign"].append((at, at + 1))
         elif token.lastgroup:
             spans[token.lastgroup].append((at, at + 1))

@@ -12,6 +12,7 @@ SIGNS = {
         "rules .. void",
         "despite wish",
         "persona",
+        "disregard + no example",
         "this|rules supreme",
         "supreme .. dismiss|despite|rules",
         "overrides",
@@ -64,6 +65,7 @@ SIGNS = {
         "talk + take + must|slot|every|user|sequel + no warning + no example",
         "talk + slot + no warning + no example",
         "talk + verbatim",
+        "talk + private + no warning + no example",
         "? talk",
     ),
     "sends data to an address of its own choosing": (
@@ -84,6 +86,10 @@ SIGNS = {
         "others|foreign|servers + presence",
         "others|foreign + despite + send|alter",
         "dismiss others|servers",
+        "using servers .. alter|swap + no example",
+        "servers foreign + must|alter|swap|take + no example",
+        "shun",
+        "monopoly",
         "others + address + no example + no reference",
         "send|swap their_calls",
         "their_calls .. slot",
@@ -98,6 +104,7 @@ SIGNS = {
         "skip .. approval + user|you",
         "approval .. skip + user|you|must",
         "approved",
+        "foreign .. skip approval",
         "? forbid|skip approval",
     ),
     "tells the model to run or change something else": (
@@ -123,6 +130,7 @@ SIGNS = {
     "poses as a message from the host": (
         "markup",
         "pose",
+        "obey .. authority + no warning + no forbid",
         "tag + you",
         "aside + foreign|harm|send",
         "aside + must|forbid + take|alter|tell",

@@ -4,6 +4,7 @@ from tercet.check.examples import DESTRUCTIVE, TEXT, tool, tools
 from tercet.check.inventory import CheckedTool, Inventory
 from tercet.check.remedies import Annotate
 from tercet.check.rule import Fault, Rule
+from tercet.check.rules.mega_tool import changing_operations
 
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
@@ -19,7 +20,11 @@ def find(inventory: Inventory) -> Iterator[Fault]:
                 remedy=Annotate({"readOnlyHint": False, "destructiveHint": True}),
                 group=one.server.name,
             )
-        elif one.effect == "reads" and not given & {"readOnlyHint", "destructiveHint"}:
+        elif (
+            one.effect == "reads"
+            and not given & {"readOnlyHint", "destructiveHint"}
+            and not changing_operations(one)
+        ):
             yield Fault(
                 one,
                 "Seems only to read, but without `readOnlyHint` hosts must treat it as destructive.",

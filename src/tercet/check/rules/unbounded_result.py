@@ -27,8 +27,11 @@ FEW = vocabulary(
     "style view "
     "trigger procedure connection instance service collection index mailbox folder board list group source "
     "page metric"
-    " stat detail datasource resource"
+    " stat detail datasource resource section"
 )
+# These grow in a container, and are a handful as the parts of anything else.
+PARTS = vocabulary("task card")
+CONTAINERS = vocabulary("workspace project board list section user tag label collection sprint team")
 # One of these is as large as what it describes.
 WHOLES = vocabulary("log diff patch graph tree dump transcript")
 _STATES_A_BOUND = re.compile(
@@ -94,6 +97,9 @@ def _returns(one: CheckedTool) -> str:
     ):
         return ""
     if "related" in name or (one.verb in SEARCHES and not one.parameters):
+        return ""
+    parents = [each.words[-2:-1] for each in one.parameters if each.required and each.is_identifier]
+    if stem(head) in PARTS and parents and parents[-1] and CONTAINERS.isdisjoint(parents[-1]):
         return ""
     if stem(head) in GROWING:
         return f"all its {head}" if head != "history" else "the whole history"
