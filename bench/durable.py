@@ -68,7 +68,13 @@ def measure(count, database, folder):
     with (
         listening(["redis-server", "--port", redis_port, "--bind", "127.0.0.1", "--dir", folder], redis_port),
         listening(
-            [FASTMCP_PYTHON, *SERVER, "fastmcp", port, f"redis://127.0.0.1:{redis_port}"],
+            [
+                FASTMCP_PYTHON,
+                *SERVER,
+                "fastmcp",
+                port,
+                f"redis://127.0.0.1:{redis_port}?max_connections=1000",
+            ],
             port,
             {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_LOG_LEVEL": "ERROR"},
         ) as process,
