@@ -156,10 +156,12 @@ async def test_fetching_the_page_answers_nothing_and_a_cancelled_call_closes_it(
 
 
 async def test_a_page_expires(host):
-    async with host.running(env={"TERCET_LIMIT_QUESTION_SECONDS": "1"}):
-        call, url = await host.call("cancel", {"order": "7"})
-        assert "not answered in time" in await text(call)
-        assert (await fetch("GET", url)).status_code == 410
+    async with host.running(env={"TERCET_LIMIT_QUESTION_SECONDS": "1"}) as client:
+        for _ in range(30):  # On a slow machine, the first may expire before it has opened.
+            assert "not answered in time" in await text(client.call_tool("cancel", {"order": "7"}))
+            if host.opener.opened:
+                break
+        assert (await fetch("GET", host.opener.opened[0])).status_code == 410
 
 
 async def test_a_model_cannot_open_pages_without_end(host):

@@ -12,7 +12,7 @@ import uuid
 import psycopg
 import pytest
 
-from tests.support.processes import free_port, listening, program
+from tests.support.processes import free_port, listening, missing, program
 
 
 def redis_server(port):
@@ -35,6 +35,8 @@ def postgres_program(name):
 @pytest.fixture(scope="session")
 def postgres_server():
     """The address of a server whose superuser is `postgres`, with the password `secret-pw`."""
+    if os.name == "nt":  # Under Wine, the programs that it finds are for Linux.
+        missing("PostgreSQL")
     initdb, postgres = postgres_program("initdb"), postgres_program("postgres")
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
     with tempfile.TemporaryDirectory() as folder:
