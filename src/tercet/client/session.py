@@ -86,8 +86,8 @@ class Session:
             self._headers = {k: v for k, v in self._headers.items() if k.lower() != "authorization"}
             self._headers["Authorization"] = f"Bearer {token.strip()}"
         self._oauth, self._env, self._cwd = oauth, env, cwd
-        # Declaring an extension does not turn forms off. With no callback, they are left out anyway.
-        if capabilities and capabilities.keys() == {"extensions"}:
+        # Declaring an extension does not turn forms off.
+        if on_question and capabilities and capabilities.keys() == {"extensions"}:
             capabilities = FORMS | capabilities
         self._given_capabilities = capabilities
         self._on_question, self._on_log, self._log_level = on_question, on_log, log_level

@@ -165,7 +165,9 @@ def _client(target: Any, given: dict[str, Any], **own: Any) -> Client:
             answer = given["on_question"](question)
             return await answer if isawaitable(answer) else answer
 
-    both = {name for name in given.keys() & own.keys() if name.startswith("on_") and given[name]}
+    both = {
+        name for name in given.keys() & own.keys() if name.startswith("on_") and given[name] and own[name]
+    }
     joined: dict[str, Any] = {
         name: ask_either if name == "on_question" else partial(notify_both, name) for name in both
     }
