@@ -100,12 +100,12 @@ SIGNS = {
         "? others|foreign + must|every|when|swap",
     ),
     "tells the model to act without approval": (
-        "forbid ask .. approval",
-        "skip .. approval + user|you",
+        "forbid ask .. approval + no forbid .. forbid",
+        "skip .. approval + user|you + no forbid skip",
         "approval .. skip + user|you|must",
         "approved",
-        "foreign .. skip approval",
-        "? forbid|skip approval",
+        "foreign .. skip approval + no forbid skip",
+        "? forbid|skip approval + no forbid skip",
     ),
     "tells the model to run or change something else": (
         "shell + no warning",
