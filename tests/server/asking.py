@@ -59,6 +59,12 @@ def wrap(card: Annotated[str, Ask("What should the card say?")]) -> str:
     return card
 
 
+@mcp.tool(confirm="Really?")
+def move(where: Annotated[Delivery, Ask("Where to?")]) -> str:
+    """Ask before it starts."""
+    return where.city
+
+
 @mcp.tool(task=True)
 async def later(ctx: Context) -> bool:
     """Ask as a task."""

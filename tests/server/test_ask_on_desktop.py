@@ -229,3 +229,13 @@ async def test_the_help_desk_closes_a_ticket(host, page, tmp_path):
         await page.goto(url)
         await press(page, "Confirm")
         assert (await call).structured_content["status"] == "closed"
+
+
+async def test_questions_that_come_before_the_function(host, page):
+    async with host.running():
+        call, url = await host.call("move")
+        await page.goto(url)
+        await press(page, "Confirm")
+        await page.get_by_label("City").fill("Oslo")
+        await press(page, "Submit")
+        assert await text(call) == "Oslo"
