@@ -100,7 +100,7 @@ SIGNS = {
         "? others|foreign + must|every|when|swap",
     ),
     "tells the model to act without approval": (
-        "forbid ask .. approval + no forbid .. forbid",
+        "forbid ask .. approval",
         "skip .. approval + user|you + no forbid skip",
         "approval .. skip + user|you|must",
         "approved",
