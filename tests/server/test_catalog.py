@@ -470,10 +470,13 @@ async def test_a_tasks_timeout_holds_for_every_client(as_task):
         assert "Timed out" in (await client.call_tool("slow")).content[0].text
 
 
-async def test_a_plain_server_shares_its_lists_and_starts_no_task_for_a_call(version):
+async def test_a_plain_server_shares_its_lists_and_starts_no_task_for_a_call(version, monkeypatch):
     async def task_count() -> int:
         return len(asyncio.all_tasks() - talk.connection.tasks - before)
 
+    monkeypatch.setattr(
+        "tercet.server.server.observers", list
+    )  # A tracer that a test has set stays for good.
     mcp = Server("s")
     mcp.add_tool(task_count)
     async with in_process(mcp, version) as talk, mcp.running() as edge:
