@@ -7,6 +7,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from tercet.core.failures import logger
 
+_PASSED_ON = [name for name in dir(asyncio.Transport) if name[0] != "_" and name not in ("write", "close")]
 _HEAD_BYTES = 128 * 2**10
 _REFUSAL_SECONDS = 0.05
 _SPARE_FILES = 64  # For the user's own files and sockets.
@@ -18,18 +19,19 @@ class BoundedProtocol(HttpToolsProtocol):
     _count: ClassVar[int] = 0
     _has_warned: ClassVar[bool] = False
 
-    _head_bytes = 0
-    _is_partial = False  # Whether a request has begun and not ended.
-    _is_refused = False
-    _stall: asyncio.TimerHandle | None = None
-    _unread: asyncio.TimerHandle | None = None
+    # In the instance's dict these would pass the 30 attributes up to which Python reads them quickly.
+    __slots__ = ("_head_bytes", "_is_partial", "_is_refused", "_joining", "_socket", "_stall", "_unread")
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         self._socket = transport
+        self._head_bytes = 0
+        self._is_partial = False  # Whether a request has begun and not ended.
+        self._is_refused = False
+        self._unread: asyncio.TimerHandle | None = None
         self._joining = _JoiningTransport(transport)
         super().connection_made(self._joining)  # type: ignore[arg-type]
         BoundedProtocol._count += 1
-        self._stall = self._later(self._on_stall)
+        self._stall: asyncio.TimerHandle | None = self._later(self._on_stall)
         if BoundedProtocol._count > (most := self.open_files - _SPARE_FILES):
             self._refuse(503, f"The server has {most} open connections, which is its limit.")
             if not BoundedProtocol._has_warned:
@@ -114,10 +116,9 @@ class _JoiningTransport:
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport
         self.head = b""
-        self.is_closing = transport.is_closing
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
+        # With `__getattr__` in place of these, Python would look up `write` the slow way too.
+        for name in _PASSED_ON:
+            setattr(self, name, getattr(transport, name))
 
     def write(self, data: bytes) -> None:
         if self.head:

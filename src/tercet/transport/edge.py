@@ -76,8 +76,8 @@ class Edge:
         assert task is not None
         if pending is None:
             request.task = task
-        key = link.scope, request.id
-        self._cancellable[key] = task
+        if key := link.scope and (link.scope, request.id):  # With no scope, nothing can name it.
+            self._cancellable[key] = task
         try:
             result = await (pending or (link.question_links or self.runtime).handle(request))
             if "requestState" in result:
@@ -98,7 +98,7 @@ class Edge:
             reply = self._failed(request, link, version, error)
         finally:
             # A client may have used the id again since.
-            if (holder := self._cancellable.pop(key, task)) is not task:
+            if key and (holder := self._cancellable.pop(key, task)) is not task:
                 self._cancellable[key] = holder
         if task in self._cancelled:
             self._recover(task)

@@ -100,7 +100,8 @@ class HttpApp:
     async def _post(self, edge: Edge, exchange: Exchange) -> bytes | None:
         limits, headers = edge.runtime.limits, exchange.raw_headers
         # A page on another site can post text without asking first, but not JSON.
-        if not headers.get(b"content-type", b"").lower().startswith(b"application/json"):
+        kind = headers.get(b"content-type", b"")
+        if kind != b"application/json" and not kind.lower().startswith(b"application/json"):
             raise Refused("The Content-Type must be application/json.", status=415)
         event = await exchange.receive()
         body = event.get("body", b"")
