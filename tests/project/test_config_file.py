@@ -149,6 +149,39 @@ def test_the_comment_on_the_next_table_outlives_a_table(shop, name, other):
     assert "# About the second.\n" in file.read_text() and "# About profiles.\n[profiles" in file.read_text()
 
 
+OTHER_TABLES = [
+    "# About p.\n[p]\nrows = [\n  [1],\n]\n",
+    '# [servers.off]\n# command = "c"\n[servers.b]\nnote = """\n[servers.old]\n"""\n',
+    "# About q.\n[[q]]  # A list.\n",
+]
+OWN_TABLES = ['[servers.old]\ncommand = "a"\n', '  [ servers."old".env ]\nA = "1"\n']
+
+
+@settings(max_examples=40, suppress_health_check=list(HealthCheck), deadline=None)
+@given(st.permutations(OTHER_TABLES + OWN_TABLES))
+def test_an_entry_whose_tables_lie_apart_takes_no_other_line_with_it(shop, tables):
+    (file := shop / "a.toml").write_text("".join(tables))
+    ConfigFile(file, "servers").put("old", None)
+    assert file.read_text() == "".join(table for table in tables if table in OTHER_TABLES)
+
+
+@pytest.mark.parametrize("empty", ["", " {}", " null", " ~"])
+@pytest.mark.parametrize("remark", ["", "  # Mine: all."])
+def test_the_first_and_last_entry_of_a_yaml_file_change_no_other_line(shop, empty, remark):
+    text = "---\nextensions:%s\n  # off: {}\n\n# About the mode.\nmode: null\nlist:\n    - 1\n"
+    (file := shop / "a.yaml").write_text(text % (empty + remark))
+    ConfigFile(file, "extensions").put("new", ENTRY)
+    assert file.read_text() == text % f"{remark}\n  new:\n    command: /bin/new"
+    ConfigFile(file, "extensions").put("new", None)
+    assert file.read_text() == text % f" {{}}{remark}"
+
+
+def test_yaml_that_would_be_laid_out_anew_is_left_alone(shop):
+    (file := shop / "a.yaml").write_text("extensions: {old: {cmd: a}}\nlist:\n    - 1\n")
+    with pytest.raises(WouldLose):
+        ConfigFile(file, "extensions").put("new", ENTRY)
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

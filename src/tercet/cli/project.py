@@ -68,8 +68,9 @@ def install(
             own, to, name=name, env=env, headers=header, scope=scope, config=config, options=options
         )
         if print_only:
+            text = wanted.text  # It may need an extra, whose absence is then all that is said.
             show(f"For {wanted.path}:", error=True)
-            show(wanted.text)
+            show(text)
             return 0
         if wanted.is_done(replace=replace):
             show(f"{wanted.name} is already in {wanted.path}.")

@@ -1,7 +1,9 @@
 """Setting or removing one entry in a config's text, in each format, with its comments and layout kept."""
 
 import io
-from collections.abc import Sequence
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from textwrap import indent
 from typing import Any
@@ -10,6 +12,8 @@ from tercet.client.files import Format
 from tercet.extras import needs
 from tercet.project import edit_json
 from tercet.protocol.wire import Json
+
+_EMPTY_YAML_VALUE = re.compile(r":(?: +(?:\{ *\}|~|null))?(?= +#| *$)")
 
 
 def edit(text: str, format: Format, keys: Sequence[str], entry: Json | None) -> str:
@@ -36,26 +40,44 @@ def _toml(text: str, keys: Sequence[str], entry: Json | None) -> str:
         import tomlkit
     from tomlkit.items import InlineTable
 
+    # To tomlkit, the comments above a table are the end of the one before it, and would go with that.
+    text = "".join(_closing_comments(table) if _is_under(table, keys) else table for table in _tables(text))
     document = tomlkit.parse(text)
     servers = document.get(keys[0], {})
     if isinstance(servers, InlineTable):
         change(document, keys, entry)
         return tomlkit.dumps(document)
-    if keys[1] in servers:
+    if keys[1] in servers:  # It is written as a key, not as a table.
         change(document, keys, None)
-        text = _with_closing_comments(tomlkit.dumps(document), text)
+        text = tomlkit.dumps(document)
     # At the very end, a new table comes between no comment and what it is about.
     parts = [text.rstrip("\n"), tomlkit.dumps({keys[0]: {keys[1]: entry}}).rstrip("\n") if entry else ""]
     return "\n".join(f"{part}\n" for part in parts if part)
 
 
-def _with_closing_comments(shorter: str, original: str) -> str:
-    """To tomlkit, the comments above a table are the end of the one before it, and go with that."""
-    lines, kept = original.splitlines(keepends=True), shorter.splitlines(keepends=True)
-    at = next((number for number, line in enumerate(kept) if line != lines[number]), len(kept))
-    removed = lines[at : at + len(lines) - len(kept)]
-    closing = [*takewhile(lambda line: line.lstrip()[:1] in ("", "#"), reversed(removed))][::-1]
-    return "".join([*kept[:at], "".join(closing).lstrip("\n"), *kept[at:]])
+def _tables(text: str) -> Iterator[str]:
+    """The text, cut before each table's header."""
+    table = ""
+    for part in re.split(r"(?m)^(?=[ \t]*\[)", text):
+        table += part
+        try:
+            tomllib.loads(table)
+        except ValueError:  # The next bracket is within a string or an array.
+            continue
+        yield table
+        table = ""
+
+
+def _is_under(table: str, keys: Sequence[str]) -> bool:
+    header = table.partition("\n")[0]
+    if not header.lstrip().startswith("["):
+        return False
+    return keys[1] in tomllib.loads(header).get(keys[0], {})
+
+
+def _closing_comments(table: str) -> str:
+    closing = takewhile(lambda line: line.lstrip()[:1] in ("", "#"), reversed(table.split("\n")))
+    return "\n".join(reversed([*closing])).lstrip("\n")
 
 
 def _yaml(text: str, keys: Sequence[str], entry: Json | None) -> str:
@@ -72,13 +94,20 @@ def _yaml(text: str, keys: Sequence[str], entry: Json | None) -> str:
     document, (key, name) = yaml.load(text) or {}, keys
     if key not in document:
         return f"{text.rstrip()}\n".lstrip("\n") + dumped({key: {name: entry}})
-    servers = document[key]
-    if not servers or servers.fa.flow_style() or (entry is None and len(servers) == 1):
-        document[key] = servers or None  # An empty one would stay on one line.
+    # The library would indent lists and spell null in its own way, so only the entry's lines are changed.
+    servers, lines = document[key], f"{text.rstrip()}\n".splitlines(keepends=True)
+    top, top_column = document.lc.key(key)
+    if not servers:
+        lines[top] = _EMPTY_YAML_VALUE.sub(":", lines[top], count=1)
+        lines.insert(top + 1, indent(dumped({name: entry}), " " * (top_column + 2)))
+        return "".join(lines)
+    if servers.fa.flow_style():
+        if dumped(document) != "".join(lines):
+            raise ValueError("The entry has no lines of its own, and the library would change others.")
         change(document, keys, entry)
         return dumped(document)
-    # The library would indent lists and spell null in its own way, so only the entry's lines are changed.
-    lines = f"{text.rstrip()}\n".splitlines(keepends=True)
+    if entry is None and len(servers) == 1:
+        lines[top] = _EMPTY_YAML_VALUE.sub(": {}", lines[top], count=1)
     start, column = servers.lc.key(name if name in servers else list(servers)[-1])
     end = start + 1
     for number, line in enumerate(lines[end:], end):
