@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 import pytest_asyncio
+import redis
 
-from tercet import Client
+from tercet import Client, ClientError, ProtocolError
 from tests.auth.support import App, web
 from tests.support.pages import chromium, press
 from tests.support.processes import TERCET, free_port, listening
+from tests.support.services import redis_server
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -133,6 +135,38 @@ async def test_a_paused_call_goes_on_at_any_worker(provider, browser, folder, le
         await press(page, "Confirm")
         assert await call(public, token, "both") == "[False, True]"
     assert ledger() == ["packed", "began"]
+
+
+async def test_a_paused_call_outlives_an_outage_of_the_state_and_begins_once(
+    provider, browser, folder, ledger
+):
+    port = free_port()
+    with ExitStack() as first_run, ExitStack() as stack:
+        first_run.enter_context(redis_server(port))
+        (url,) = stack.enter_context(workers(provider, folder, TERCET_STATE=f"redis://127.0.0.1:{port}"))
+        token = await token_of(url, ann := provider.account())
+        page = await visit(browser, link := link_in(await call(url, token, "ship")), ann)
+        with redis.Redis("127.0.0.1", port) as store:
+            snapshot = {key: store.dump(key) for key in store.scan_iter()}
+        first_run.close()
+
+        for tool, arguments in (("ship", None), ("cancel", ORDER)):
+            with pytest.raises((ClientError, ProtocolError), match="Try again shortly"):
+                await call(url, token, tool, arguments, "2026-07-28")
+        assert await call(url, token, "declared", version="2026-07-28") == "False"
+        await page.get_by_label("City").fill("Oslo")
+        assert "not available" in await press(page, "Submit")
+
+        with redis_server(port), redis.Redis("127.0.0.1", port) as store:
+            for key, value in snapshot.items():
+                store.restore(key, 60_000, value, replace=True)
+            while (await page.goto(link)).status == 503:
+                pass
+            for outcome in ("Send it again", "You have answered"):
+                await page.get_by_label("City").fill("Oslo")
+                assert outcome in await press(page, "Submit")
+            assert json.loads(await call(url, token, "ship"))["city"] == "Oslo"
+    assert ledger() == ["packed"]
 
 
 async def test_a_link_expires(provider, browser, folder, ledger):

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import socket
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -12,6 +14,7 @@ import pytest_asyncio
 
 from tercet import Client, ProtocolError
 from tercet.gateway import proxy
+from tercet.transport.browser.fields import as_html
 from tests.server.asking import Opener
 from tests.support.pages import chromium, press
 from tests.support.processes import TERCET, serving
@@ -153,6 +156,27 @@ async def test_fetching_the_page_answers_nothing_and_a_cancelled_call_closes_it(
             await client.call_tool("declared")
         assert "This question is closed" in await press(page, "Confirm")
     assert host.ledger == []
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="only root can give a socket away")
+async def test_another_account_that_knows_the_address_is_refused(host):
+    def status_as(account, url):
+        with socket.socket() as connection:
+            os.fchown(connection.fileno(), account, -1)
+            connection.connect((url.host, url.port))
+            connection.sendall(f"GET {url.path} HTTP/1.0\r\n\r\n".encode())
+            return connection.recv(100).split()[1]
+
+    async with host.running():
+        call, url = await host.call("cancel", {"order": "7"})
+        assert [status_as(account, httpx2.URL(url)) for account in (12345, 0)] == [b"403", b"200"]
+        call.cancel()
+        await asyncio.wait([call])
+
+
+@pytest.mark.parametrize("mark", "\xad\u061c\u200b\u200f\u202e\u2060\ufeff\U000e0041\U000e0100")
+async def test_a_character_that_hides_or_reorders_text_is_spelt_out(mark):
+    assert as_html(f"1{mark}2") == ascii(f"1{mark}2").strip("'")
 
 
 async def test_a_page_expires(host):

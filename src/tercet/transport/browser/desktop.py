@@ -72,11 +72,18 @@ class Desktop:
     async def _respond(self, request: Any) -> Any:
         from aiohttp import web
 
-        from tercet.transport.browser.page import closed_page
+        from tercet.transport.browser.accounts import is_from_another_account
+        from tercet.transport.browser.page import closed_page, refused_page
 
-        body = await request.read() if request.method == "POST" and request.path in self._pages else None
+        body, is_refused = None, False
+        if request.path in self._pages:
+            ports = [request.get_extra_info(end, ("", 0))[1] for end in ("peername", "sockname")]
+            is_refused = await in_thread(partial(is_from_another_account, *ports))
+            body = await request.read() if request.method == "POST" else None
         page, answered = self._pages.get(request.path, (None, None))
-        if page is None or answered is None or answered.done():
+        if is_refused:
+            shown = refused_page()
+        elif page is None or answered is None or answered.done():
             shown = closed_page()
         elif body is None:
             shown = page.show()

@@ -12,7 +12,8 @@ Posted = Mapping[str, list[str]]
 
 # Control characters but for tabs and line ends; those that hide or reorder text; and lone surrogates.
 _UNSEEN = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff"
+    "\ud800-\udfff\U000e0000-\U000e01ef]"
 )
 _INPUT_TYPES = {"email": "email", "uri": "url", "date": "date"}
 _BOUNDS = {"minimum": "min", "maximum": "max", "minLength": "minlength", "maxLength": "maxlength"}

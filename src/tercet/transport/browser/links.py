@@ -22,11 +22,12 @@ from tercet.core.runtime import Runtime
 from tercet.protocol.content import error_result
 from tercet.protocol.wire import Json, encode
 from tercet.state.base import StateUnavailable
-from tercet.transport.browser.page import QuestionPage, closed_page
+from tercet.transport.browser.page import QuestionPage, closed_page, refused_page
 
 _ROUTE = "/auth/questions/"
 
 _NEXT_STEP = "Go back to your chat and say so, for the call to go on."
+_SEND_AGAIN = "Your answer may not have arrived. Send it again."
 
 
 class _Waiting(msgspec.Struct):
@@ -63,8 +64,15 @@ class QuestionLinks:
     async def _page_for(self, request: Request) -> str:
         try:
             return (await self._storage.get(f"link:{_digest(request)}") or b"").decode()
-        except StateUnavailable:  # A call that does not ask needs no state.
-            return ""
+        except StateUnavailable:
+            if self._is_paused_here(request):  # It would do its work a second time.
+                raise
+            return ""  # A call that does not ask needs no state.
+
+    def _is_paused_here(self, request: Request) -> bool:
+        paused = (call.first_request.origin for call in self._runtime.runner.parked.calls.values())
+        own = (each for each in paused if each.owner == request.owner and each.method == request.method)
+        return _digest(request) in map(_digest, own)
 
     async def leave(self, request: Request, forms: Json, request_state: str) -> Json:
         """The result for a call that must wait for these forms."""
@@ -104,21 +112,27 @@ class QuestionLinks:
         except BadRequest as error:
             return page("Your answer did not arrive", f"<p>{error}</p>", error.status)
         except StateUnavailable:
-            return page("The server is not available", "<p>Nothing was done. Try again shortly.</p>", 503)
+            return page("The server is not available", "<p>Load this page again shortly.</p>", 503)
 
     async def _respond_to(self, id: str, user: str, body: bytes | None) -> Response:
         if not (stored := await self._storage.get(f"page:{id}")):
             return closed_page()
         waiting = msgspec.json.decode(stored, type=_Waiting)
         if waiting.user != user:
-            return page("This question is for someone else", "<p>You are signed in as another user.</p>", 403)
+            return refused_page()
         shown, secret = waiting.page, waiting.page.secret
         if body is None:
             return shown.show()
         if refusal := shown.take(body):
             return refusal
-        if await self._storage.take(f"open:{secret}") is None or (seconds := waiting.closes_at - time()) <= 0:
+        has_right = await self._storage.take(f"open:{secret}") is not None
+        if (seconds := waiting.closes_at - time()) <= 0:
             return closed_page()
+        if not has_right:
+            # Another post has it, or the state lost it, and the call would then wait for a dead page.
+            # Whatever is posted, a `requestState` carries its call on only once.
+            await self._storage.put_once(user, f"open:{secret}", b"", seconds)
+            return msgspec.json.decode(stored, type=_Waiting).page.show(problem=_SEND_AGAIN)
         if shown.forms:
             await self._save(id, waiting)
         else:

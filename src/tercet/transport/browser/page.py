@@ -91,6 +91,10 @@ class QuestionPage(msgspec.Struct):
         return page("You have declined" if declined else "You have answered", f"<p>{next_step}</p>")
 
 
+def refused_page() -> Response:
+    return page("This question is for someone else", "<p>You are signed in as another user.</p>", 403)
+
+
 def closed_page() -> Response:
     reason = "It has been answered already, its time is up, or its call was cancelled. This page did nothing."
     return page("This question is closed", f"<p>{reason}</p>", 410)
