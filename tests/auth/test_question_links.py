@@ -169,6 +169,19 @@ async def test_a_paused_call_outlives_an_outage_of_the_state_and_begins_once(
     assert ledger() == ["packed"]
 
 
+async def test_a_plain_tool_makes_no_trip_to_the_state_and_gets_no_link(provider, folder, redis_url):
+    with workers(provider, folder, TERCET_STATE=redis_url) as (url,), redis.from_url(redis_url) as store:
+        token = await token_of(url, provider.account())
+
+        def reads():
+            return store.info("commandstats").get("cmdstat_get", {}).get("calls", 0)
+
+        before = reads()
+        assert await call(url, token, "plain", version="2026-07-28") == "False" and reads() == before
+        assert await call(url, token, "declared", version="2026-07-28") == "False" and reads() == before + 1
+        assert "lacks the elicitation capability" in await call(url, token, "plain", {"ask": True})
+
+
 async def test_a_link_expires(provider, browser, folder, ledger):
     with workers(provider, folder, TERCET_LIMIT_QUESTION_SECONDS="0.05") as (url,):
         token = await token_of(url, ann := provider.account())

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from tercet import Ask, Context, Server
+from tercet import Ask, Context, Server, get_context
 
 mcp = Server("shop")
 
@@ -75,6 +75,12 @@ async def later(ctx: Context) -> bool:
 def declared(ctx: Context) -> str:
     """Say whether the client itself can ask."""
     return str("elicitation" in ctx.client_capabilities)
+
+
+@mcp.tool
+async def plain(ask: bool = False) -> str:
+    """Show no sign of asking."""
+    return str(ask and await get_context().confirm("Surprised?"))
 
 
 class Opener:

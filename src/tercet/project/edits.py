@@ -91,8 +91,8 @@ def _yaml(text: str, keys: Sequence[str], entry: Json | None) -> str:
         yaml.dump(value, written := io.StringIO())
         return written.getvalue()
 
-    document, (key, name) = yaml.load(text) or {}, keys
-    if key not in document:
+    document, (key, name) = yaml.load(text), keys
+    if not document or key not in document:
         return f"{text.rstrip()}\n".lstrip("\n") + dumped({key: {name: entry}})
     # The library would indent lists and spell null in its own way, so only the entry's lines are changed.
     servers, lines = document[key], f"{text.rstrip()}\n".splitlines(keepends=True)

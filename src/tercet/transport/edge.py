@@ -22,7 +22,7 @@ from tercet.protocol.versions import STATELESS, WITH_BATCHES, for_handshake
 from tercet.protocol.wire import SERVER_INFO, Json, Refused, RequestId, encode, failure, id_of
 from tercet.state.base import StateUnavailable
 from tercet.transport.asking import Asking
-from tercet.transport.browser import stand_in
+from tercet.transport.browser import may_get_a_link, stand_in
 from tercet.transport.link import Link
 from tercet.transport.quirks import ADDED_ARGUMENT, drop_added_argument, with_links_as_text
 from tercet.transport.requests import read_request, version_of
@@ -61,7 +61,7 @@ class Edge:
             return _refusal(error, link, id_of(message))
         if request.method == "tools/call" and ADDED_ARGUMENT in (request.params.get("arguments") or ()):
             drop_added_argument(request)
-        if link.desktop or (link.question_links and request.method.startswith("tools/")):
+        if link.desktop or (link.question_links and may_get_a_link(request)):
             stand_in(request)
         return self._reply(request, link, version, None)
 

@@ -18,6 +18,20 @@ def has_desktop() -> bool:
     return any(os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
 
 
+def may_get_a_link(request: Request) -> bool:
+    """A call that may get one must look for it in the state each time, or it could begin twice.
+
+    A tool that shows no sign of asking is spared that, and so gets no link if it asks after all.
+    """
+    if request.method != "tools/call":
+        return request.method == "tools/list"
+    catalog = request.catalog
+    if catalog.middleware or not (found := catalog.find("tool", request.params["name"], request)):
+        return True
+    entry = found[0]
+    return entry.needs_call or entry.interactive or entry.middleware is not None
+
+
 def stand_in(request: Request) -> None:
     """Declare forms in the client's place."""
     if lacking(request, ELICIT, {}) and not _may_be_a_task(request):

@@ -3,6 +3,7 @@
 The link is no secret, since the model reads it. The page needs the user's own sign-in, in their browser.
 """
 
+from collections.abc import Awaitable
 from hashlib import sha256
 from secrets import token_urlsafe
 from time import time
@@ -51,10 +52,13 @@ class QuestionLinks:
     def __init__(self, runtime: Runtime, sign_in: SignInService) -> None:
         self._runtime, self._storage, self._sign_in = runtime, runtime.storage, sign_in
 
-    async def handle(self, request: Request) -> Json:
+    def handle(self, request: Request) -> Awaitable[Json]:
+        return self._runtime.handle(request) if request.own_capabilities is None else self._carry_on(request)
+
+    async def _carry_on(self, request: Request) -> Json:
         """A call that was made before goes on with its answers, or else gets its link again."""
         is_new_call = request.method == "tools/call" and "requestState" not in request.params
-        if is_new_call and request.own_capabilities is not None and (id := await self._page_for(request)):
+        if is_new_call and (id := await self._page_for(request)):
             if answered := await self._storage.take(f"answered:{id}"):
                 request.params = {**request.params, **msgspec.json.decode(answered)}
             elif await self._storage.get(f"page:{id}"):
