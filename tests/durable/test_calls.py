@@ -13,10 +13,11 @@ from typing import Annotated
 import pytest
 from pydantic import BaseModel
 
-from tercet import Ask, Caller, Client, Context, Depends, Limits, Server, SettingError, ToolError
+from tercet import Ask, Caller, Client, Context, Depends, Limits, Server, SettingError, ToolEntry, ToolError
+from tercet.durable import takeover
 from tercet.gateway import proxy
 from tests.durable.tasks import answer, reaches, result_of, start
-from tests.support.wire import ERAS, WITH_TASKS, YES, in_process, text_of, until
+from tests.support.wire import ERAS, HANDSHAKE, WITH_TASKS, YES, in_process, text_of, until
 
 
 class Receipt(BaseModel):
@@ -68,6 +69,15 @@ def bank(**options):
 
 def with_tasks(mcp, **options):
     return in_process(mcp, capabilities=WITH_TASKS, **options)
+
+
+def database():
+    return closing(sqlite3.connect(os.environ["TERCET_DATABASE"], isolation_level=None))
+
+
+def stored():
+    with database() as file:
+        return "\n".join(file.iterdump())
 
 
 async def test_every_kind_of_client_gets_each_step_once():
@@ -153,6 +163,60 @@ async def test_progress_and_cancellation():
     assert sorted(mcp.effects) == ["cancelled", "cancelled", "charged 1", "waiting", "waiting"]
 
 
+@pytest.mark.parametrize("tool", ["refund", "outer"])
+async def test_cancelling_a_request_at_its_question_ends_the_call(tool):
+    mcp = bank()
+
+    async def outer(request):
+        return await request.serve(request.nest("tools/call", request.params | {"name": "refund"}))
+
+    mcp.add_entry(ToolEntry(definition={"name": "outer", "inputSchema": {"type": "object"}}, run=outer))
+    async with in_process(mcp, HANDSHAKE, caller=Caller("ann")) as talk:
+        reply = await talk.start("tools/call", {"name": tool, "arguments": {"order_id": 1}})
+        await talk.next("elicitation/create")
+        await talk.cancel(reply)
+        await until(lambda: '{"status":"cancelled"}' in stored())
+    assert mcp.effects == ["charged 1"]
+
+
+async def test_a_poll_waits_for_a_new_run_to_end(monkeypatch):
+    monkeypatch.setattr("tercet.durable.worker._SHORT_RUN_SECONDS", 1000)
+    async with with_tasks(mcp := bank()) as talk, with_tasks(mcp, caller=Caller("bob")) as other:
+        params = {"taskId": await start(talk, "slow")}
+        poll = await talk.start("tasks/get", params)
+        assert "unknown" in (await other.request("tasks/get", params))["error"]["message"]
+        mcp.gate.set()
+        assert (await poll)["result"]["status"] == "completed"
+
+
+async def test_a_call_goes_on_after_a_refused_write_though_its_worker_is_busy(monkeypatch, caplog):
+    monkeypatch.setattr(takeover, "SILENT_SECONDS", 1)
+    async with with_tasks(mcp := bank()) as talk:
+        busy = await start(talk, "slow")
+        await until(lambda: "waiting" in mcp.effects)
+        with database() as file:
+            file.execute(
+                "CREATE TRIGGER refuse BEFORE INSERT ON operation_outputs "
+                "BEGIN SELECT RAISE(ABORT, 'full'); END"
+            )
+            task = await start(talk, "refund", order_id=1)
+            await until(lambda: "could not be recorded" in caplog.text)
+            file.execute("DROP TRIGGER refuse")
+        await answer(talk, task)
+        assert await result_of(talk, task) == "Refunded in 2030."
+        mcp.gate.set()
+        assert await result_of(talk, busy) == "done"
+    assert mcp.effects == ["waiting", "charged 1", "mailed 1", "charged 0"]
+
+
+async def test_a_token_given_in_the_same_process_is_not_stored():
+    mcp = bank(auth=lambda token: Caller("ann", claims={"token": token, "team": "red"}))
+    async with Client(mcp, token="a-secret", on_question=lambda question: question.decline()) as client:
+        await client.call_tool("refund", {"order_id": 1})
+    assert '"team":"red"' in stored()
+    assert "a-secret" not in stored()
+
+
 async def test_only_its_caller_sees_it_and_only_with_its_scopes():
     mcp = Server("bank")
 
@@ -175,6 +239,21 @@ async def test_only_its_caller_sees_it_and_only_with_its_scopes():
             assert (await demoted.request(method, params))["error"]["code"] == -31403
         await answer(own, task)
         assert await result_of(own, task) == "ann red"
+
+
+async def test_another_caller_cannot_go_on_with_a_waiting_clients_call():
+    outer = Server("outer")
+    outer.mount(mcp := bank(), prefix="bank")
+    params = {"name": "bank_refund", "arguments": {"order_id": 1}}
+    async with in_process(outer, caller=Caller("ann")) as ann, in_process(outer, caller=Caller("bob")) as bob:
+        asked = (await ann.request("tools/call", params))["result"]
+        params["requestState"] = asked["requestState"]
+        params["inputResponses"] = dict.fromkeys(asked["inputRequests"], YES)
+        assert "unknown" in (await bob.request("tools/call", params))["error"]["message"]
+        assert mcp.effects == ["charged 1"]
+        for _ in range(2):
+            assert text_of(await ann.request("tools/call", params)) == "Refunded in 2030."
+    assert mcp.effects == ["charged 1", "mailed 1"]
 
 
 async def test_each_caller_has_a_share():
@@ -248,7 +327,7 @@ async def test_a_replay_meets_the_same_errors_and_time_outs():
         except FileNotFoundError as error:
             met.append(error.errno)
         try:
-            await asyncio.wait_for(ctx.step(asyncio.sleep, 100), 0.3)
+            await asyncio.wait_for(asyncio.gather(ctx.step(asyncio.sleep, 100), ctx.step(charge)), 0.3)
         except TimeoutError:
             met.append("late")
         met += await asyncio.gather(ctx.step(lambda: (1, 2)), ctx.step(abs, -3))
@@ -260,6 +339,28 @@ async def test_a_replay_meets_the_same_errors_and_time_outs():
         result = await client.call_tool("pay")
     assert (result.is_error, result.content[0].text) == (True, "No.")
     assert tries == ["charge", *[[51, "51: no funds", 2, "late", [1, 2], 3]] * 2]
+
+
+async def test_a_replay_meets_a_time_out_that_came_while_the_result_was_written():
+    mcp, met = Server("bank"), []
+
+    @mcp.tool(durable=True)
+    async def pay(ctx: Context) -> str:
+        async def charge():
+            met.append("charged")
+            limit.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as limit:
+                await ctx.step(charge)
+        except TimeoutError:
+            await ctx.step(met.append, "undone")
+        await ctx.confirm("Go on?")
+        return "done"
+
+    async with Client(mcp, on_question=lambda question: question.decline()) as client:
+        assert (await client.call_tool("pay")).content[0].text == "done"
+    assert met == ["charged", "undone"]
 
 
 @pytest.mark.parametrize("plan", ["b a ?", "a ?", "a b c ?", "a b", "a b ?!"])
@@ -315,7 +416,7 @@ async def test_mistakes_name_their_cause():
 
 async def test_records_expire():
     def rows():
-        with closing(sqlite3.connect(os.environ["TERCET_DATABASE"])) as file:
+        with database() as file:
             runs = "SELECT count(*) FROM workflow_status WHERE name = 'tercet.run'"
             return [
                 file.execute(each).fetchone()[0] for each in (runs, "SELECT count(*) FROM operation_outputs")

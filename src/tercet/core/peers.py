@@ -73,6 +73,11 @@ class Peer:
         return {}
 
     @property
+    def bearer_token(self) -> str:
+        """So that it can be kept out of what is stored."""
+        return self.headers.get("authorization", "").rpartition(" ")[2]
+
+    @property
     def address(self) -> str | None:
         return None
 

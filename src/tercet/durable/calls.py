@@ -61,6 +61,7 @@ class DurableCalls:
         self._shares = Shares(server.limits.durable_calls, server.limits.share, "unfinished durable calls")
         self._recount: asyncio.Task[None] | None = None
         self._recounted = -_RECOUNT_SECONDS * 1.0
+        self._cancelling: set[asyncio.Task[None]] = set()
         self._draining = False
         self._stopping: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
@@ -113,7 +114,10 @@ class DurableCalls:
 
     async def handle(self, request: Request) -> Json:
         require_tasks(request)
-        found = await self._find(request, task_id := request.params["taskId"])
+        task_id = request.params["taskId"]
+        if request.method == "tasks/get":
+            await self._worker.wait_if_new(call_key(request, task_id))
+        found = await self._find(request, task_id)
         request.require(frozenset(found.about["scopes"]))
         if request.method == "tasks/get":
             kept = self._seconds + (time() if found.state["status"] == "working" else found.updated) - time()
@@ -124,9 +128,14 @@ class DurableCalls:
             await self._answer(found, request, None)
         return {}
 
+    def abandon(self, request: Request, task_id: str) -> None:
+        if not self._draining:
+            self._cancelling.add(task := spawn(self._cancel_quietly(request, task_id)))
+            task.add_done_callback(self._cancelling.discard)
+
     @property
     def idle(self) -> bool:
-        return self._worker.idle
+        return self._worker.idle and not self._cancelling
 
     def drain(self) -> None:
         self._draining = True
@@ -173,8 +182,7 @@ class DurableCalls:
         try:
             yield
         except asyncio.CancelledError:
-            if not self._draining:
-                spawn(self._cancel_quietly(request, task_id))
+            self.abandon(request, task_id)
             raise
 
     async def _cancel_quietly(self, request: Request, task_id: str) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from time import time
 
+from tercet.core.failures import logger
 from tercet.core.threads import settle
 from tercet.durable.records import Event
 from tercet.durable.store import Abandoned, Store
@@ -36,8 +37,10 @@ class Journal:
                 if is_ours:
                     self._store.append(event)
                     self.written_at = began
-            except BaseException:
+            except BaseException as error:
                 is_ours = False
+                if isinstance(error, Exception):  # DBOS's word for a run that is another's is none.
+                    logger.error("A durable call's step could not be recorded: %s", type(error).__name__)
             with suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(settle, written, is_ours)
         if job is None or not is_ours:

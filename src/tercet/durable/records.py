@@ -74,7 +74,7 @@ class CallRecord(msgspec.Struct):
 class Event(msgspec.Struct, omit_defaults=True):
     """One line of a call's history. A step has two: that it began, and how it ended."""
 
-    kind: str  # "began", "returned", "raised" or "answered"
+    kind: str  # "began", "returned", "raised", "answered", or "missed": that end came too late
     name: str  # The step's, or the question's text.
     value: Any = None
 
@@ -113,7 +113,7 @@ def plain(values: Mapping[str, Any]) -> Json:
 
 def _storable(values: Mapping[str, Any], request: Request) -> Json:
     """A verifier or a middleware may have put the bearer token among them."""
-    token = request.headers.get("authorization", "").rpartition(" ")[2].encode()
+    token = request.peer.bearer_token.encode()
     return {name: value for name, value in plain(values).items() if not token or token not in encode(value)}
 
 

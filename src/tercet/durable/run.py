@@ -45,7 +45,8 @@ class Run(Call):
         self.last_step_at = inf  # On the loop's clock. A worker that is stopping begins none after this.
         self._journal, self._history = journal, deque(history)
         self._has_acted = bool(history)
-        self._timed_out: Event | None = None
+        # If the function goes on, these were time-outs of its own, which a replay must meet again.
+        self._timed_out: deque[Event] = deque()
         self._one_at_a_time = asyncio.Lock()  # So that a replay meets the events in the same order.
         super().__init__(entry, request, entry.timeout or request.server.limits.call_seconds, {})
         self.attended = False
@@ -58,20 +59,16 @@ class Run(Call):
 
     async def step(self, fn: Callable[..., Any], args: Any, kwargs: Any, retry: bool) -> Any:
         _refuse_within_step("another step")
-        step = Step(fn)
-        async with self._one_at_a_time:
-            await self._catch_up()
-            has_begun = False
-            while self._history:
-                event = self._replay(step.name, "began", "returned", "raised")
-                if event.kind != "began":
-                    return self._outcome_of(step, event)
-                has_begun = True
-            if has_begun and not retry:
-                self._end(
-                    interrupted(f"The step {step.name} was cut off with its worker, and is not repeated.")
-                )
-            return await self._perform(step, partial(fn, *args, **kwargs), is_async(fn), retry)
+        step, has_had_turn = Step(fn), False
+        try:
+            async with self._one_at_a_time:
+                await self._catch_up()
+                has_had_turn = True
+                return await self._replay_or_perform(step, partial(fn, *args, **kwargs), is_async(fn), retry)
+        except asyncio.CancelledError:
+            if not has_had_turn:
+                self._timed_out.append(_time_out_of(step))
+            raise
 
     async def ask(self, method: str, params: Json, key: str | None) -> Json:
         _refuse_within_step("a question")
@@ -106,6 +103,22 @@ class Run(Call):
             return failed_state(interrupted(cause).to_wire())
         return state
 
+    async def _replay_or_perform(
+        self, step: Step, work: Callable[[], Any], is_async: bool, retry: bool
+    ) -> Any:
+        has_begun = False
+        while self._history:
+            event = self._replay(step.name, "began", "returned", "raised")
+            if event.kind != "began":
+                if self._history and self._history[0].kind == "missed":
+                    self._history.popleft()
+                    raise TimeoutError
+                return self._outcome_of(step, event)
+            has_begun = True
+        if has_begun and not retry:
+            self._end(interrupted(f"The step {step.name} was cut off with its worker, and is not repeated."))
+        return await self._perform(step, work, is_async, retry)
+
     async def _perform(self, step: Step, work: Callable[[], Any], is_async: bool, retry: bool) -> Any:
         if self._loop.time() >= self.last_step_at:
             self._end(LeftToAnother())
@@ -117,11 +130,10 @@ class Run(Call):
             self._has_acted = True
             value = await (work() if is_async else in_thread(work))
         except asyncio.CancelledError:
-            # If the function goes on, this was a time-out of its own, which a replay must meet again.
-            self._timed_out = Event("raised", step.name, dump_error(TimeoutError()))
+            self._timed_out.appendleft(_time_out_of(step))  # Before the steps that waited for it.
             raise
         except Exception as error:
-            await self._append(Event("raised", step.name, dump_error(error)))
+            await self._append_outcome(Event("raised", step.name, dump_error(error)))
             raise
         finally:
             _in_step.reset(token)
@@ -131,7 +143,7 @@ class Run(Call):
             self._end(
                 interrupted(f"The step {step.name} ran, but JSON cannot hold its {type(value).__name__}.")
             )
-        await self._append(event)
+        await self._append_outcome(event)
         return self._outcome_of(step, event)
 
     def _outcome_of(self, step: Step, event: Event) -> Any:
@@ -150,9 +162,16 @@ class Run(Call):
 
     async def _catch_up(self) -> None:
         self._check_running()
-        if event := self._timed_out:
-            self._timed_out = None
+        while self._timed_out:
+            await self._append(self._timed_out.popleft())
+
+    async def _append_outcome(self, event: Event) -> None:
+        try:
             await self._append(event)
+        except asyncio.CancelledError:
+            # The function's own time-out came during the write, so it never saw what was written.
+            self._timed_out.appendleft(Event("missed", event.name))
+            raise
 
     async def _append(self, event: Event) -> None:
         self._check_running()
@@ -174,6 +193,10 @@ class Run(Call):
 def question_name(question: Json) -> str:
     """An answer counts only for the words that the user saw."""
     return repr(question["params"].get("message", question["method"]))
+
+
+def _time_out_of(step: Step) -> Event:
+    return Event("raised", step.name, dump_error(TimeoutError()))
 
 
 def _refuse_within_step(what: str) -> None:

@@ -27,6 +27,7 @@ with needs("durable"):
 
 _RUN, _WORKER = "tercet.run", "tercet.worker"
 _SCHEMA = "tercet_durable"
+_CANCELLED = "cancelled"
 _PAGE = 500
 
 
@@ -192,7 +193,15 @@ class Store:
             DBOS.update_workflow_attributes(id, attributes, merge=True)
 
     def cancel(self, id: str) -> None:
+        self.annotate(id, {_CANCELLED: True})
         DBOS.cancel_workflow(id)
+
+    def restart(self, id: str) -> None:
+        """It goes to DBOS's queue, as in `take_over`."""
+        DBOS.resume_workflow(id)
+        # DBOS resumes a cancelled run too, and this one may have been cancelled just now.
+        if any(_CANCELLED in (each.attributes or {}) for each in DBOS.list_workflows(workflow_ids=[id])):
+            DBOS.cancel_workflow(id)
 
     def running(self) -> dict[str, Running]:
         """The runs that a worker has, by id."""

@@ -20,6 +20,7 @@ class Takeover:
         self._beats = 0
         self._looked = monotonic()
         self._watched: dict[str, tuple[Heartbeat, float]] = {}  # Each one's last, and for how long.
+        self._dropped: dict[str, float] = {}  # Since when.
 
     def beat(self) -> None:
         self._beats += 1
@@ -28,6 +29,14 @@ class Takeover:
     def announce_stop(self) -> None:
         """So that the others need not wait out the silence."""
         self._store.beat({"stopped": True})
+
+    def restart_dropped(self, ids: Collection[str]) -> None:
+        """Runs that this worker has but does not execute, as after a failed write. No other takes them."""
+        self._dropped = {id: self._dropped.get(id, monotonic()) for id in ids}
+        for id in ids:
+            if monotonic() - self._dropped[id] >= SILENT_SECONDS:
+                del self._dropped[id]
+                self._store.restart(id)
 
     def look_at(self, runs: Collection[Running]) -> None:
         """A worker that has stopped or fallen silent loses its runs."""

@@ -20,7 +20,7 @@ from tercet.core.threads import in_thread, settle
 from tercet.core.timers import spawn
 from tercet.database import DatabaseLocation
 from tercet.durable.journal import Journal
-from tercet.durable.records import CallRecord, Event, RunInput
+from tercet.durable.records import CallRecord, Event, RunInput, parse_run_id
 from tercet.durable.run import LeftToAnother, Run
 from tercet.durable.store import Abandoned, Store
 from tercet.durable.takeover import Takeover
@@ -33,6 +33,7 @@ _SWEEP_SECONDS = 600
 _AWAY_SECONDS = 5  # With no answer for this long, the database is away.
 _LOCKED_SECONDS = 30  # The same for SQLite, where writers take turns.
 _QUERY_SECONDS = 15
+_SHORT_RUN_SECONDS = 1
 _AWAY = "The server's database cannot be reached."
 # Parts of the grace time during which steps may still begin. The rest is for them to finish.
 _STEPS_BEGIN, _STEPS_BEGIN_FOR_A_WAITER = 0.2, 0.6
@@ -45,6 +46,7 @@ class Start:
     waiter: Request | None
     recorded: asyncio.Future[bool] = field(default_factory=asyncio.Future)  # False if it may not be.
     ended: asyncio.Future[Json | None] = field(default_factory=asyncio.Future)  # None if it is not known.
+    began: float = field(default_factory=monotonic)
 
 
 class Worker:
@@ -54,6 +56,7 @@ class Worker:
         self._runner, self._server, self._limits, self._loop = runner, server, server.limits, runner.loop
         self._shares = Shares(self._limits.calls, self._limits.share, "running durable calls")
         self._starts: dict[str, Start] = {}
+        self._latest: dict[str, Start] = {}  # The same, by their calls' keys.
         self._takeover = Takeover(self.store)
         self._has_run = self._needs_beat = False
         self._saved_progress: dict[str, object] = {}
@@ -102,7 +105,7 @@ class Worker:
     async def start(self, id: str, given: RunInput, about: Json, waiter: Request | None) -> Start:
         """Returns once the run is in the database. Of all who start one id, anywhere, only one counts."""
         if (start := self._starts.get(id)) is None:
-            start = self._starts[id] = Start(waiter)
+            start = self._starts[id] = self._latest[parse_run_id(id)[0]] = Start(waiter)
             self._shares.add(given.requester.sender)
             self._has_run = self._needs_beat = True
             contextvars.Context().run(spawn, self._see_through(id, given, about, start))
@@ -119,6 +122,11 @@ class Worker:
         """Wait, if the run is still on its way to the database."""
         if start := self._starts.get(id):
             await asyncio.wait([start.recorded])
+
+    async def wait_if_new(self, key: str) -> None:
+        """Most runs are short. A poll that waits for the end saves all further polls, and their queries."""
+        if (start := self._latest.get(key)) and (left := start.began + _SHORT_RUN_SECONDS - monotonic()) > 0:
+            await asyncio.wait([start.ended], timeout=left)
 
     @property
     def idle(self) -> bool:
@@ -146,6 +154,7 @@ class Worker:
             settle(start.ended, outcome)
             self._shares.release(given.requester.sender)
             del self._starts[id]
+            self._latest.pop(parse_run_id(id)[0], None)
 
     def _execute(self, id: str, given: RunInput) -> Json:
         """In the workflow's thread."""
@@ -258,6 +267,7 @@ class Worker:
             self._loop.call_soon_threadsafe(self._leave, lost)  # Cancelled, taken over, or just ended.
         if self._draining_since == inf:
             self._takeover.look_at(running.values())
+            self._takeover.restart_dropped([id for id in own if not self.has(id)])
         saved = {id: progress for id, progress in self._saved_progress.items() if id in runs}
         self._saved_progress, until = saved, monotonic() + _TICK_SECONDS / 2
         for id, run in sorted(runs.items(), key=lambda each: each[0] in saved):

@@ -275,7 +275,7 @@ class Server(Decorators):
     ) -> AsyncIterator[Connection]:
         """A connection in this process, with the same lines as stdio: the owner's, or else a user's."""
         async with self._caller_of(token) as bearer, self.running() as edge:
-            connection = Connection(edge, write, bearer or caller)
+            connection = Connection(edge, write, bearer or caller, token or "")
             try:
                 yield connection
             finally:

@@ -46,10 +46,11 @@ class Asking:
             if forms and link.question_links:
                 return await link.question_links.leave(request, forms, token)
             try:
-                if forms and link.desktop:
-                    answers = await self._ask_on_desktop(link.desktop.ask(request, forms), link, token)
-                else:
-                    answers = await self._ask(link, questions, token)
+                with self._runtime.runner.asking(request, token):
+                    if forms and link.desktop:
+                        answers = await self._ask_on_desktop(link.desktop.ask(request, forms), link, token)
+                    else:
+                        answers = await self._ask(link, questions, token)
                 params = {**request.params, "inputResponses": answers, "requestState": token}
                 with without_retry(request):
                     result = await self._runtime.handle(request.again(params))

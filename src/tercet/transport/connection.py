@@ -14,8 +14,11 @@ from tercet.transport.link import Handshake, Link
 
 
 class Connection(Link):
-    def __init__(self, edge: Edge, write: Callable[[bytes], object], caller: Caller | None = None) -> None:
+    def __init__(
+        self, edge: Edge, write: Callable[[bytes], object], caller: Caller | None = None, token: str = ""
+    ) -> None:
         self.caller, self.trusted = caller, caller is None
+        self._token = token
         self.scope = urandom(16).hex()
         # Notices wait while this is clear, so that a client that stops reading costs no memory.
         self.writable = asyncio.Event()
@@ -28,6 +31,10 @@ class Connection(Link):
         self._partial = bytearray()
         self._overflowed = False
         self._notices: asyncio.Task[None] | None = None
+
+    @property
+    def bearer_token(self) -> str:
+        return self._token
 
     def receive(self, data: bytes) -> None:
         *lines, rest = data.split(b"\n")

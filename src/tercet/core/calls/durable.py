@@ -24,6 +24,9 @@ class DurableCalls(Protocol):
     async def handle(self, request: Request) -> Json:
         """Serve `tasks/*`."""
 
+    def abandon(self, request: Request, task_id: str) -> None:
+        """Cancel a call that nobody waits for any more."""
+
     @property
     def idle(self) -> bool: ...
 

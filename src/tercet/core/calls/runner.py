@@ -1,8 +1,8 @@
 """Runs handlers, within the limits on their number and their time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -57,6 +57,7 @@ class Runner:
         self.tasks = Tasks(bus, self._relay, storage, limits)
         self._declared = DeclaredQuestions(storage, limits, trusts_host_approval)
         self._durable_calls = durable_calls
+        self._durable: DurableCalls | None = None
         self._worker = bus.worker
         self._seconds = limits.call_seconds
         self._in_flight = Shares(limits.calls, limits.share, "calls in flight")
@@ -148,6 +149,16 @@ class Runner:
             with suppress(TooBusy, StateUnavailable):
                 self.tasks.follow(await self.tasks.record(call.entry, call.first_request), call)
 
+    @contextmanager
+    def asking(self, request: Request, token: str) -> Iterator[None]:
+        """Around questions whose token no client is given. If they fail, nobody else could answer them."""
+        try:
+            yield
+        except BaseException:
+            if self._durable and token.startswith(TASK_PREFIX):
+                self._durable.abandon(request, token.rpartition("_")[0])
+            raise
+
     async def _run(self, handler: Handler, entry: Entry, request: Request) -> Json:
         token = running.set((self, entry, request))
         try:
@@ -167,9 +178,10 @@ class Runner:
             while result.get("resultType") == "input_required":
                 token, questions = result["requestState"], result["inputRequests"]
                 try:
-                    ask = self.call_for(request).ask
-                    asked = (ask(each["method"], each["params"], None) for each in questions.values())
-                    answers = dict(zip(questions, await asyncio.gather(*asked), strict=True))
+                    with self.asking(request, token):
+                        ask = self.call_for(request).ask
+                        asked = (ask(each["method"], each["params"], None) for each in questions.values())
+                        answers = dict(zip(questions, await asyncio.gather(*asked), strict=True))
                     answered = inner.replace({**params, "requestState": token, "inputResponses": answers})
                     result = await self._run_round(entry, answered)
                 finally:
@@ -190,6 +202,7 @@ class Runner:
         if durable and id.startswith(TASK_PREFIX):
             return await self._resume_durable(durable, entry, request, id)
         if durable:
+            self._durable = durable
             await durable.check_room(request)
         elif is_task:
             self.tasks.check_room(request)
