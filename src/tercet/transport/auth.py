@@ -17,7 +17,8 @@ from tercet.core.threads import as_async
 from tercet.extras import SettingError
 from tercet.protocol.errors import FORBIDDEN, UNAUTHORIZED, ProtocolError
 from tercet.protocol.wire import Json, as_list
-from tercet.transport.exchange import Exchange, Header, Send
+from tercet.transport.exchange import Exchange, Header
+from tercet.transport.transfers import Send
 
 if TYPE_CHECKING:
     from tercet.auth.signin.service import SignInService

@@ -17,10 +17,7 @@ from tercet.transport.edge import Edge
 from tercet.transport.link import Handshake, Link
 from tercet.transport.requests import unsupported_version
 from tercet.transport.sessions import new_session_id
-from tercet.transport.transfers import LARGE_BYTES, HeldBytes, Transfers
-from tercet.transport.transfers import Receive as Receive
-from tercet.transport.transfers import Scope as Scope
-from tercet.transport.transfers import Send as Send
+from tercet.transport.transfers import LARGE_BYTES, HeldBytes, Receive, Scope, Send, Transfers
 
 Header = tuple[bytes, bytes]
 
@@ -62,13 +59,6 @@ class Exchange(Link):
     def address(self) -> str | None:
         client = self.asgi.get("client")
         return str(client[0]) if client else None
-
-    @property
-    def sender(self) -> str:
-        if self.caller:
-            return self.caller.user
-        address: str = (self.asgi.get("client") or ("",))[0]
-        return address
 
     async def read_body(self, first: Scope) -> bytes:
         """For a body that is large, or did not come whole with its first event."""
@@ -156,8 +146,7 @@ class Exchange(Link):
             return
         self._finished = True
         if self._stream is not None or (body and status == 200 and not self.accepts_json):
-            body = b"data: %b\n\n" % body if body else b""
-            await self._emit(body, more=False)
+            await self._emit(b"data: %b\n\n" % body if body else b"", more=False)
         else:
             self._closed = True
             headers = [(b"content-length", b"%d" % len(body)), *self.extra_headers]

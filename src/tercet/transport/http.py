@@ -13,13 +13,13 @@ from tercet.protocol.wire import Refused, decode, encode, id_of
 from tercet.state.base import StateUnavailable
 from tercet.transport.auth import Gate
 from tercet.transport.edge import Edge, refuse
-from tercet.transport.exchange import VERSION_HEADER, Exchange, Receive, Scope, Send
+from tercet.transport.exchange import VERSION_HEADER, Exchange
 from tercet.transport.lifetime import Lifetime
 from tercet.transport.link import Handshake
 from tercet.transport.origins import Origins
 from tercet.transport.routes import CustomRoute, CustomRoutes
 from tercet.transport.sessions import read_session_id
-from tercet.transport.transfers import LARGE_BYTES
+from tercet.transport.transfers import LARGE_BYTES, Receive, Scope, Send
 
 if TYPE_CHECKING:
     from tercet.transport.browser.links import QuestionLinks

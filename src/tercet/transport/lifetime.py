@@ -12,9 +12,9 @@ from tercet.core.threads import settle
 from tercet.core.timers import Overdue, spawn
 from tercet.extras import SettingError
 from tercet.transport.edge import Edge
-from tercet.transport.exchange import Exchange, Receive, Send
+from tercet.transport.exchange import Exchange
 from tercet.transport.process import on_stop_signal
-from tercet.transport.transfers import Transfers
+from tercet.transport.transfers import Receive, Send, Transfers
 
 _LINGER_SECONDS = 0.05
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from tercet.transport.exchange import Scope
+from tercet.transport.transfers import Scope
 
 
 class CustomRoute(NamedTuple):
